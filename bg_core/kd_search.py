@@ -1,0 +1,118 @@
+"""Exact search in a k-d tree: the nearest points among those within a range of each object."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bg_core.jit import Array, helper, kernel, vectorised
+from bg_core.kd_build import COUNT, LEFT, RIGHT, Tree
+from bg_core.search import NO_DEADLINE
+from bg_core.simd import now_ns, prefetch
+
+_NODES_PER_CLOCK_READING = 32
+
+
+class Probe(NamedTuple):
+    """A query. An object is `size` consecutive axes, such as the x and y of one player."""
+
+    point: Array
+    weights: Array
+    """For each axis: 1 if it counts towards the distance, else 0."""
+    starts: Array
+    """The first axis of each object that has a range."""
+    limits: Array
+    """The squares of those ranges."""
+    size: int
+
+
+@vectorised
+def _squared_gap(low: Array, high: Array, point: Array, weights: Array) -> float:
+    """From `point` to a box. One routine serves boxes and points, so that they round alike."""
+    total = 0.0
+    for axis in range(len(point)):
+        under, over = low[axis] - point[axis], point[axis] - high[axis]
+        gap = under if under > over else over
+        gap = gap if gap > 0.0 else 0.0
+        total += weights[axis] * gap * gap
+    return total
+
+
+@helper
+def _measure(low: Array, high: Array, probe: Probe) -> float:
+    """The squared distance to a box, or infinity if all of it is out of some object's range."""
+    point = probe.point
+    for k in range(len(probe.starts)):
+        total = 0.0
+        for axis in range(np.uint64(probe.starts[k]), np.uint64(probe.starts[k] + probe.size)):
+            gap = max(low[axis] - point[axis], point[axis] - high[axis], 0.0)
+            total += gap * gap
+        if total > probe.limits[k]:
+            return math.inf
+    return _squared_gap(low, high, point, probe.weights)
+
+
+@helper
+def _sink(gaps: Array, ids: Array, count: int, gap: float, number: int) -> None:
+    """Put a point in place of the worst of a heap."""
+    at = 0
+    while 2 * at + 1 < count:
+        child = 2 * at + 1
+        if child + 1 < count and (gaps[child + 1], ids[child + 1]) > (gaps[child], ids[child]):
+            child += 1
+        if (gaps[child], ids[child]) <= (gap, number):
+            break
+        gaps[at], ids[at] = gaps[child], ids[child]
+        at = child
+    gaps[at], ids[at] = gap, number
+
+
+@kernel
+def search(
+    tree: Tree, probe: Probe, bound: float, deadline_ns: int, stack: Array, gaps: Array, ids: Array
+) -> tuple[int, bool]:
+    """Write the nearest points no further than the root of `bound`, nearest and oldest first.
+
+    Returns how many, and whether the search was completed in time.
+    """
+    for k in range(len(ids)):
+        gaps[k], ids[k] = bound, len(tree.points)
+    stack[0, 0], stack[0, 1] = 0, 0.0
+    depth, visited, width = 1, 0, tree.points.shape[1]
+    while depth:
+        visited += 1
+        if (
+            deadline_ns != NO_DEADLINE
+            and visited % _NODES_PER_CLOCK_READING == 0
+            and now_ns() > deadline_ns
+        ):
+            break
+        depth -= 1
+        node = int(stack[depth, 0])
+        if stack[depth, 1] > gaps[0]:
+            continue
+        near, far = tree.nodes[node, LEFT], tree.nodes[node, RIGHT]
+        if near:
+            near_gap = _measure(tree.boxes[near, 0], tree.boxes[near, 1], probe)
+            far_gap = _measure(tree.boxes[far, 0], tree.boxes[far, 1], probe)
+            if far_gap < near_gap:
+                near, far, near_gap, far_gap = far, near, far_gap, near_gap
+            stack[depth, 0], stack[depth, 1] = far, far_gap
+            stack[depth + 1, 0], stack[depth + 1, 1] = near, near_gap
+            depth += 2
+            continue
+        for k in range(tree.nodes[node, COUNT]):
+            prefetch(tree.points, tree.members[node, k] * width)
+        for k in range(tree.nodes[node, COUNT]):
+            number = np.int64(tree.members[node, k])
+            gap = _measure(tree.points[number], tree.points[number], probe)
+            if (gap, number) < (gaps[0], ids[0]):
+                _sink(gaps, ids, len(ids), gap, number)
+
+    found = 0
+    for last in range(len(ids) - 1, -1, -1):
+        gap, number = gaps[0], ids[0]
+        _sink(gaps, ids, last, gaps[last], ids[last])
+        gaps[last], ids[last] = math.sqrt(gap), number
+        found += number < len(tree.points)
+    return found, depth == 0

@@ -1,0 +1,138 @@
+"""A k-d tree with online insertion, and with a range for each object."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bg_core import kd_build, kd_search
+from bg_core.growable import Growable
+from bg_core.jit import Array
+from bg_core.kd_build import LEAF_SIZE, LEFT, MAX_DEPTH, RIGHT, Tree
+from bg_core.kd_search import Probe
+from bg_core.search import NO_DEADLINE
+
+LARGEST_VALUE = 1e100
+NO_BOUND = 1e300
+
+
+class Neighbours(NamedTuple):
+    """Points by their order of insertion: nearest first, and of equally near ones the oldest."""
+
+    distances: Array
+    ids: Array
+    complete: bool = True
+    """False if the deadline ended the search."""
+
+
+class KDTree:
+    """Exact Euclidean search. A point consists of objects of `object_size` numbers each."""
+
+    def __init__(self, points: ArrayLike, object_size: int = 1) -> None:
+        """Build a balanced tree of a (points, dimensions) matrix, which may have no rows."""
+        given = np.asarray(points, np.float64)
+        if given.ndim != 2 or object_size < 1 or not given.shape[1] or given.shape[1] % object_size:
+            raise ValueError("points must be a matrix whose width is a multiple of object_size")
+        self.dimensions, self.object_size, self._count = given.shape[1], int(object_size), 0
+        self._parts = (
+            Growable("f8", self.dimensions), Growable("i8", 4), Growable("f8", 2, self.dimensions),
+            Growable("i4", LEAF_SIZE), Growable("i8"), Growable("i8"),
+        )  # fmt: skip
+        self._stack = np.empty((MAX_DEPTH, 3), np.int64)
+        self._store(given)
+        self.arrays.spare[0] = 1
+        kd_build.build(self.arrays, 0, np.arange(len(given)), self._stack)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def _store(self, points: Array) -> None:
+        if (
+            points.shape[1:] != (self.dimensions,)
+            or not np.abs(points).max(initial=0) < LARGEST_VALUE
+        ):
+            raise ValueError(f"points must be rows of {self.dimensions} finite numbers")
+        count = self._count + len(points)
+        nodes = 4 * count // LEAF_SIZE + 4  # no leaf is less than half full
+        vars(self).pop("arrays", None)  # memory cannot move while it is viewed
+        for part, size in zip(
+            self._parts, (count, nodes, nodes, nodes, nodes + 2, count), strict=True
+        ):
+            part.reserve(size)
+        self.arrays = Tree(*(part.array for part in self._parts[:-1]))
+        self.arrays.points[self._count : count] = points
+        self._count = count
+
+    def insert(self, points: ArrayLike) -> None:
+        """Add one point or several. No subtree ever gets more than 70% of its parent's points."""
+        first = self._count
+        self._store(np.atleast_2d(np.asarray(points, np.float64)))
+        kd_build.insert(self.arrays, first, self._count, self._parts[-1].array, self._stack)
+
+    @property
+    def depth(self) -> int:
+        """The most steps from the root to a leaf."""
+        level, depth = np.zeros(1, np.int64), 0
+        while len(inner := level[self.arrays.nodes[level, LEFT] > 0]):
+            level, depth = self.arrays.nodes[inner][:, [LEFT, RIGHT]].ravel(), depth + 1
+        return depth
+
+    def query(
+        self,
+        point: ArrayLike,
+        count: int = 1,
+        *,
+        ranges: ArrayLike | None = None,
+        counted: ArrayLike | None = None,
+        deadline_ns: int = NO_DEADLINE,
+    ) -> Neighbours:
+        """The `count` nearest points whose objects all lie within `ranges` of the query's.
+
+        `ranges` is one distance, or one for each object, where infinity sets no limit. `counted`
+        is a mask of the objects that the distance is taken over. The deadline is CLOCK_MONOTONIC.
+        """
+        if count < 1:
+            raise ValueError("count must be at least 1")
+        size = max(1, min(count, self._count))
+        distances, ids = np.empty(size), np.empty(size, np.int64)
+        probe, stack = self._probe(point, ranges, counted), np.empty((MAX_DEPTH, 2))
+        found, complete = kd_search.search(
+            self.arrays, probe, NO_BOUND, deadline_ns, stack, distances, ids
+        )
+        return Neighbours(distances[:found], ids[:found], complete)
+
+    def brute_force(
+        self,
+        point: ArrayLike,
+        count: int = 1,
+        *,
+        ranges: ArrayLike | None = None,
+        counted: ArrayLike | None = None,
+    ) -> Neighbours:
+        """The same answer as `query`, by looking at every point."""
+        probe = self._probe(point, ranges, counted)
+        squares = np.square(self.arrays.points[: self._count] - probe.point)
+        by_object = squares.reshape(self._count, self.dimensions // probe.size, probe.size).sum(
+            axis=2
+        )
+        ids = np.flatnonzero((by_object[:, probe.starts // probe.size] <= probe.limits).all(axis=1))
+        distances = np.sqrt(squares[ids] @ probe.weights)
+        order = np.argsort(distances, kind="stable")[:count]
+        return Neighbours(distances[order], ids[order])
+
+    def _probe(
+        self, point: ArrayLike, ranges: ArrayLike | None, counted: ArrayLike | None
+    ) -> Probe:
+        query, size = np.array(point, np.float64), self.object_size
+        if query.shape != (self.dimensions,) or not np.abs(query).max() < LARGEST_VALUE:
+            raise ValueError(f"a query is {self.dimensions} finite numbers")
+        limits, weights = (
+            np.empty(self.dimensions // size),
+            np.empty((self.dimensions // size, size)),
+        )
+        limits[:] = np.inf if ranges is None else ranges
+        weights.T[:] = True if counted is None else np.asarray(counted, bool)
+        if not limits.min() >= 0:
+            raise ValueError("a range cannot be negative or NaN")
+        limited = (limits < LARGEST_VALUE).nonzero()[0]
+        return Probe(query, weights.ravel(), limited * size, limits[limited] ** 2, size)
