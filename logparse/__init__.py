@@ -1,0 +1,20 @@
+"""Logs and physics of the RoboCup 2D simulator, as numpy arrays.
+
+`read_log` gives a game's frames, `read_messages` its commands, and `collect` a dataset of dribbles.
+"""
+
+from logparse.commands import read_messages
+from logparse.dataset import Dataset
+from logparse.errors import LogError
+from logparse.forward import step
+from logparse.frames import PLAY_MODES, Frames, Header
+from logparse.inputs import collect
+from logparse.inverse import infer_action
+from logparse.physics import make_physics
+from logparse.reader import Log, read_log, stream_log
+from logparse.state import ACTIONS, STATE_NAMES
+
+__all__ = [
+    "ACTIONS", "PLAY_MODES", "STATE_NAMES", "Dataset", "Frames", "Header", "Log", "LogError",
+    "collect", "infer_action", "make_physics", "read_log", "read_messages", "step", "stream_log",
+]  # fmt: skip

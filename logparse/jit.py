@@ -1,0 +1,1 @@
+../bg_core/jit.py
