@@ -1,0 +1,179 @@
+"""An encoder with its graphs: what answers one kind of query, exact or viewed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from agent_bridge.config import MAX_RESTARTS, Config
+from agent_bridge.model import vote as v
+from agent_bridge.model.answer import ANSWER_ROOM
+from agent_bridge.model.batch import answer_rows
+from agent_bridge.model.encoder import GRAPH_WEIGHT, Encoder, checked_encoder, new_work
+from agent_bridge.model.observe import ACTION
+from agent_bridge.model.perceive import perceive
+from agent_bridge.model.query import EXACT
+from agent_bridge.model.track import new_track
+from bg_core.growable import Growable
+from bg_core.insert import NO_ROOM, Rules
+from bg_core.jit import Array, entry_point
+from bg_core.search import NO_DEADLINE, POOLED, new_search
+from bg_core.store import UNBOUNDED, GraphStore
+from bg_core.votes import INVERSE_DISTANCE, MAJORITY
+from logparse.state import ACTIONS
+
+KEY_SIZES = {"body": 32, "raw": 9}
+CASE_SIZE = EXACT + 3
+"""A stored case: the state, then action, power and angle."""
+
+_VOTES = {"nearby": v.NEARBY, "majority": MAJORITY, "distance": INVERSE_DISTANCE}
+_BANDWIDTHS = {("body", "l1"): 2.0, ("body", "l2"): 0.5, ("raw", "l1"): 0.4, ("raw", "l2"): 0.2}
+_FIRST_LIVE_WEIGHT = 0.25
+_CLASS_EPSILON = 0.5
+
+
+class Expert:
+    """With the "nearby" vote, lessons go into a live graph of their own, where a large trained
+    graph cannot drown them out. With the paper's votes they join the trained graph.
+    """
+
+    def __init__(self, config: Config, encoder: Encoder, physics: Array, seed: int) -> None:
+        self.encoder = encoder
+        self.physics = physics
+        self._config = config
+        self.trained = _new_graph(config, seed, live=False)
+        self.live = _new_graph(config, seed, live=True)
+        self.trained_cases = np.empty((0, CASE_SIZE), np.float32)
+        self._learned_cases = Growable("f4", CASE_SIZE)
+        self.dials = np.ones(v.DIALS)
+        self.dials[v.TRAINED_WEIGHT] = encoder.settings[GRAPH_WEIGHT]
+        self.dials[v.LIVE_WEIGHT] = _FIRST_LIVE_WEIGHT
+        self.dials[v.VOTE] = _VOTES[config.vote]
+        self.dials[v.MOST_RESTARTS], self.dials[v.SETTLE] = config.restarts, config.settle
+        self.dials[v.BANDWIDTH] = _BANDWIDTHS[config.features, config.metric]
+        self._perception, self._voting = self._new_workspace()
+        self.answer: Array = self._voting[-1]
+        nearby = config.vote == "nearby"
+        self._learner = self.live if nearby else self.trained
+        self._learner_search = self._voting[1 if nearby else 0]
+        self._perceive: Any = None
+        self._vote: Any = None
+        self._absorb: Any = None
+        self._bound_learning()
+
+    def _new_workspace(self) -> tuple[Any, Any]:
+        """The leading arguments of `perceive` and of a vote. Each thread needs its own."""
+        in_trained, in_live = (new_search(self.trained.width, MAX_RESTARTS, v.POOL) for _ in "ab")
+        in_live = in_live._replace(query=in_trained.query)
+        (work, cursors), answer = new_work(), np.zeros(ANSWER_ROOM)
+        raw = self._config.features == "raw"
+        return (
+            (self.encoder, self.physics, raw, work, cursors, in_trained.query, answer),
+            (in_trained, in_live, self.dials, self.physics, work, answer),
+        )
+
+    def _bound_learning(self) -> None:
+        pinned = len(self._learner)
+        limits = {"pinned": pinned, "max_nodes": pinned + self._config.capacity}
+        self._rules = self._learner.rules._replace(**limits)
+
+    def compile_perception(self) -> None:
+        """Compile the encoder's kernel, or load it from the cache."""
+        self._perceive = entry_point(perceive, *self._perception, self.answer)
+
+    def compile_graphs(self) -> None:
+        """Compile the kernels that search and grow the graphs, or load them from the cache."""
+        vote, graph = (
+            v.vote_nearby if self._learner is self.live else v.vote_by_walks,
+            self.live.graph,
+        )
+        self._vote = entry_point(vote, graph, graph, *self._voting, self.answer, 0, 0)
+        learner, vector = self._learner, self.answer
+        self._absorb = entry_point(
+            v.absorb,
+            learner.graph,
+            self._learner_search,
+            self._rules,
+            learner.partners,
+            *[vector] * 3,
+        )
+
+    def judge(self, track: Array, restarts: int, deadline_ns: int) -> None:
+        """Answer the track's last query into `answer`."""
+        self._perceive(*self._perception, track)
+        self._vote(self.trained.graph, self.live.graph, *self._voting, track, restarts, deadline_ns)
+
+    def judge_rows(self, queries: Array, first: int, restarts: int, out: Array) -> None:
+        """Answer `queries` from `first` on into `out`. Threads may do this side by side."""
+        perception, voting = self._new_workspace()
+        graphs = self.trained.graph, self.live.graph
+        answer_rows(perception, graphs, voting, new_track(), restarts, queries, first, out)
+
+    def learn(self, lesson: Array) -> None:
+        """Answer the lesson's state, and learn from the difference."""
+        learner, rules = self._learner, self._rules
+        self.judge(lesson, rules.restarts, NO_DEADLINE)
+        while True:
+            node = self._absorb(
+                learner.graph, self._learner_search, rules, learner.partners, self.dials,
+                self.answer, lesson,
+            )  # fmt: skip
+            if node != NO_ROOM:
+                break
+            learner.grow()
+        if node >= 0:
+            self._learned_cases.reserve(node - rules.pinned + 1)
+            case = self._learned_cases.array[node - rules.pinned]
+            case[:EXACT], case[EXACT:] = lesson[:EXACT], lesson[ACTION:]
+
+    def nearest_cases(self, count: int) -> list[tuple[float, bool, list[float]]]:
+        """Distance, whether it was learned online, and the case, for the last answer's neighbours."""
+        found = []
+        for store, search in zip((self.trained, self.live), self._voting, strict=False):
+            pooled = search.status[POOLED] if len(store) else 0
+            for node, gap in zip(
+                search.pool[:pooled], search.pool_gaps[:pooled].tolist(), strict=True
+            ):
+                place = node - self._rules.pinned
+                learned = bool(store is self._learner and place >= 0)
+                case = self._learned_cases.array[place] if learned else self.trained_cases[node]
+                found.append(
+                    (gap**0.5 if self._config.metric == "l2" else gap, learned, case.tolist())
+                )
+        return sorted(found, key=lambda entry: entry[0])[:count]
+
+    def finish_training(self, cases: Array) -> None:
+        """Take the case of each trained node, and keep those nodes from being displaced."""
+        self.trained_cases = cases
+        self.trained.compact()
+        self._bound_learning()
+
+    def export(self) -> dict[str, Array]:
+        """The encoder and the trained graph, without any lessons."""
+        graph = self.trained.export(len(self.trained_cases))
+        return {**self.encoder._asdict(), **graph, "cases": self.trained_cases}
+
+    @classmethod
+    def restore(
+        cls, config: Config, arrays: Mapping[str, Array], physics: Array, seed: int
+    ) -> "Expert":
+        """The inverse of `export`. Raises `ValueError` for arrays that do not fit together."""
+        expert = cls(config, checked_encoder(arrays), physics, seed)
+        expert.trained.restore(arrays)
+        expert.trained_cases = cases = arrays["cases"].astype(np.float32, copy=False)
+        if cases.shape != (len(expert.trained), CASE_SIZE) or not all(
+            np.isin(labels, range(len(ACTIONS))).all()
+            for labels in (arrays["labels"], cases[:, EXACT])
+        ):
+            raise ValueError("the cases do not fit the graph")
+        expert._bound_learning()
+        return expert
+
+
+def _new_graph(config: Config, seed: int, *, live: bool) -> GraphStore:
+    rules = Rules(
+        config.train_restarts, _CLASS_EPSILON, max(config.links, 2) if live else config.links, live,
+        config.max_degree or UNBOUNDED, UNBOUNDED, 0,
+    )  # fmt: skip
+    size, squared = KEY_SIZES[config.features], config.metric == "l2"
+    return GraphStore(size, 1, rules, squared=squared, seed=seed, pool=v.POOL)

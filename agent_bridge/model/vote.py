@@ -1,0 +1,137 @@
+"""Kernels that answer an encoded query from the graphs, and learn from what then happened.
+
+With the "nearby" vote, each graph's near nodes are evidence for or against the encoder's scores.
+How much the scores, the trained graph and the live graph each count is itself learned online.
+"""
+
+import math
+
+from agent_bridge.model import answer as a
+from agent_bridge.model.encoder import ANGLE_UNIT, OUTPUTS, POWER_UNIT, softmax
+from agent_bridge.model.jit import kernel
+from agent_bridge.model.observe import ACTION
+from agent_bridge.model.track import ESTIMATE
+from bg_core.insert import Rules, attach
+from bg_core.jit import Array, helper
+from bg_core.search import POOLED, SEED, SQUARED, WALKS, Graph, Search, begin, walk
+from bg_core.simd import copy_into
+from bg_core.votes import decide, lead
+from logparse.forward import clamp, motion
+from logparse.physics import Physics
+from logparse.state import BX, DASH, KICK, PX, TURN
+
+NEARBY = -1
+POOL = 16
+
+# Places in `dials`: first the three weights, and the running size of each one's gradient.
+PRIOR_WEIGHT, TRAINED_WEIGHT, LIVE_WEIGHT = range(3)
+GRADIENT_SIZES = 3
+VOTE, MOST_RESTARTS, SETTLE, BANDWIDTH, DIALS = range(6, 11)
+
+_PRIOR_COUNT = 1.0
+_DOUBT = 0.02
+_FIRST_RESTARTS = 2
+_TURN_RESTARTS = 26
+_STEEPNESS = 16.0
+_RATE = 0.1
+_MEMORY = 0.99
+_MAX_WEIGHT = 2.0
+
+
+@helper
+def _weigh(graph: Graph, search: Search, bandwidth: float, answer: Array, at: int) -> None:
+    """How much likelier each action is among the near nodes than the encoder thought, as a log."""
+    answer[at] = answer[at + 1] = answer[at + 2] = 0.0
+    total = _PRIOR_COUNT
+    for k in range(search.status[POOLED]):
+        gap = search.pool_gaps[k]
+        square = (gap if graph.status[SQUARED] else gap * gap) / (bandwidth * bandwidth)
+        weight = 1.0 / (1.0 + square * square)
+        answer[at + int(graph.labels[search.pool[k], 0])] += weight
+        total += weight
+    for k in range(3 if search.status[POOLED] else 0):
+        expected = answer[a.PRIOR + k] * (1.0 - _DOUBT) + _DOUBT / 3.0
+        answer[at + k] = math.log((answer[at + k] / expected + _PRIOR_COUNT) / total)
+
+
+@helper
+def _foresee(track: Array, work: Array, physics: Physics, answer: Array) -> None:
+    """Choose the action, the first of equals, and work out where it takes player and ball."""
+    action = KICK if answer[KICK] >= answer[DASH] else DASH
+    action = action if answer[action] >= answer[TURN] else TURN
+    limit = physics.max_dash_power if action == DASH else physics.maxpower
+    power = clamp(work[OUTPUTS + 3 + 2 * action] * POWER_UNIT, 0.0, limit)
+    angle = clamp(work[OUTPUTS + 4 + 2 * action] * ANGLE_UNIT * answer[a.SIDE], -180.0, 180.0)
+    state = track[ESTIMATE:]
+    px, py, bx, by, _ = motion(state, action, power, angle, physics)
+    answer[a.CHOICE] = action
+    moved = state[PX] + px, state[PX + 1] + py, state[BX] + bx, state[BX + 1] + by
+    copy_into(answer[a.POWER :], (power, angle, *moved))
+
+
+@kernel
+def vote_nearby(
+    trained: Graph, live: Graph, in_trained: Search, in_live: Search, dials: Array, physics: Array,
+    work: Array, answer: Array, track: Array, restarts: int, deadline_ns: int,
+) -> None:  # fmt: skip
+    """With `restarts` 0, double them for as long as the answer is close: the closer, the more."""
+    begin(in_trained, trained.status[SEED])
+    begin(in_live, live.status[SEED])
+    most = restarts or int(dials[MOST_RESTARTS])
+    settle = restarts == 0 and dials[SETTLE] != 0
+    done, goal, more = 0, min(_FIRST_RESTARTS, most) if settle else most, True
+    while more:
+        while more and done < goal:
+            # Short turns, so that a deadline leaves both graphs with about as many walks.
+            count = min(goal - done, _TURN_RESTARTS)
+            more = walk(trained, in_trained, count, deadline_ns)
+            more |= walk(live, in_live, count, deadline_ns)
+            done += count
+        _weigh(trained, in_trained, dials[BANDWIDTH], answer, a.EVIDENCE + 3)
+        _weigh(live, in_live, dials[BANDWIDTH], answer, a.EVIDENCE + 6)
+        for action in range(3):
+            answer[action] = 0.0
+            for source in range(3):
+                answer[action] += dials[source] * answer[a.EVIDENCE + 3 * source + action]
+        softmax(answer[0], answer[1], answer[2], answer)
+        goal = min(2 * done, int(most * (1.0 - lead(answer[:3])) ** _STEEPNESS))
+        more &= settle and done < goal
+    answer[a.RESTARTS] = max(in_trained.status[WALKS], in_live.status[WALKS])
+    _foresee(track, work, physics[0], answer)
+
+
+@kernel
+def vote_by_walks(
+    trained: Graph, live: Graph, in_trained: Search, in_live: Search, dials: Array, physics: Array,  # noqa: ARG001
+    work: Array, answer: Array, track: Array, restarts: int, deadline_ns: int,
+) -> None:  # fmt: skip
+    """The paper's votes, with the arguments of `vote_nearby`. The prior answers for no nodes."""
+    most, settle = restarts or int(dials[MOST_RESTARTS]), restarts == 0 and dials[SETTLE] != 0
+    decide(trained, in_trained, int(dials[VOTE]), most, settle, deadline_ns, answer[:3])
+    if in_trained.status[WALKS] == 0:
+        copy_into(answer, answer[a.PRIOR : a.PRIOR + 3])
+    answer[a.RESTARTS] = in_trained.status[WALKS]
+    _foresee(track, work, physics[0], answer)
+
+
+@kernel
+def absorb(
+    graph: Graph,
+    search: Search,
+    rules: Rules,
+    partners: Array,
+    dials: Array,
+    answer: Array,
+    lesson: Array,
+) -> int:
+    """Learn a lesson that has just been voted on. Returns what `attach` does."""
+    node = attach(graph, search, lesson[ACTION : ACTION + 1], rules, partners)
+    for source in range(3 if node >= 0 and dials[VOTE] == NEARBY else 0):
+        evidence = a.EVIDENCE + 3 * source
+        slope = -answer[evidence + int(lesson[ACTION])]
+        for action in range(3):
+            slope += answer[action] * answer[evidence + action]
+        size = 1.0 + _MEMORY * (dials[GRADIENT_SIZES + source] - 1.0) + slope * slope
+        dials[GRADIENT_SIZES + source] = size
+        dials[source] = clamp(dials[source] - _RATE * slope / math.sqrt(size), 0.0, _MAX_WEIGHT)
+    return node
