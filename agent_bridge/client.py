@@ -1,0 +1,184 @@
+"""The Python client of the dribblecast sidecar. Copy this one file into your team.
+
+It needs only pyzmq and msgpack. No call blocks past its timeout, returns the answer to an earlier
+request, or raises because of the sidecar: without an answer it returns None, and `last_error`
+says why. Use one client for each player, from one thread.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import msgpack
+import zmq
+
+ENDPOINT_VARIABLE = "DRIBBLECAST_ENDPOINT"
+_LOCAL = ("ipc://", "tcp://127.", "tcp://localhost:", "tcp://[::1]:")
+_NOBLOCK = int(zmq.NOBLOCK)
+_MS = 1_000_000
+_OVERSLEEP_NS = 200_000
+
+
+def default_endpoint() -> str:
+    """The endpoint that the launch script gave this player, else that of a plain `serve`."""
+    return os.environ.get(ENDPOINT_VARIABLE) or f"ipc:///tmp/dribblecast-{os.getuid()}/sidecar.sock"
+
+
+def _now() -> int:
+    return time.clock_gettime_ns(time.CLOCK_MONOTONIC)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else list(value)
+
+
+class Client:
+    """A connection that comes back by itself whenever the sidecar does.
+
+    `curve` is (the server's public key, this client's public key, its secret key). The constructor
+    waits up to `connect_ms` for the sidecar, so that the first call finds the connection made.
+    """
+
+    def __init__(
+        self,
+        endpoint: str | None = None,
+        timeout_ms: float = 5.0,
+        *,
+        connect_ms: int = 100,
+        curve: tuple[bytes, bytes, bytes] | None = None,
+    ) -> None:
+        self.endpoint = endpoint or default_endpoint()
+        self.timeout_ms = timeout_ms
+        self.last_error: dict[str, str] | None = None
+        self._same_machine = self.endpoint.startswith(_LOCAL)
+        self._pack = msgpack.Packer(default=_plain).pack
+        self._last_id = 0
+        self._waiting = False
+        self._receive_timeout = -1
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
+        self._socket.linger = 0
+        self._socket.immediate = 1  # queue nothing for a sidecar that is not there
+        self._socket.sndhwm = 16
+        self._socket.reconnect_ivl = 20
+        self._socket.ipv6 = "[" in self.endpoint
+        if curve:
+            self._socket.curve_serverkey, self._socket.curve_publickey = curve[:2]
+            self._socket.curve_secretkey = curve[2]
+        self._socket.connect(self.endpoint)
+        self._socket.poll(connect_ms, zmq.POLLOUT)
+
+    def predict(
+        self, state: Sequence[float], *, timeout_ms: float | None = None, **fields: Any
+    ) -> dict[str, Any] | None:
+        """What the dribbler will do. `fields` are request keys such as `cycle`, `unum` and `ages`.
+
+        Unless `deadline_ms` is among them, the deadline is the timeout.
+        """
+        timeout_ms = self.timeout_ms if timeout_ms is None else timeout_ms
+        fields["op"], fields["state"] = "predict", state
+        fields.setdefault("deadline_ms", min(timeout_ms, 1000.0))
+        return self._call(fields, timeout_ms)
+
+    def send(self, state: Sequence[float], **fields: Any) -> bool:
+        """Ask for a prediction without waiting; `collect` fetches it. Returns whether it was sent."""
+        return self._send({"op": "predict", "state": state, **fields}, _now())
+
+    def collect(self, timeout_ms: float = 0.0) -> dict[str, Any] | None:
+        """The answer to the last request, once. If it is not there yet, you may try again."""
+        return self._collect(_now() + int(timeout_ms * _MS))
+
+    def learn(self, state: Sequence[float], **fields: Any) -> dict[str, Any] | None:
+        """Teach one transition: give `action` or `next_state`, and `exact` as for `predict`."""
+        return self.request("learn", state=state, **fields)
+
+    def similar(self, frame: Any, timeout_ms: float = 20.0, **fields: Any) -> dict[str, Any] | None:
+        """Past situations like `frame`: [x, y] of the ball, 11 team-mates and 11 opponents."""
+        fields.setdefault("deadline_ms", min(timeout_ms, 1000.0))
+        return self.request("similar", timeout_ms, frame=frame, **fields)
+
+    def ping(self, timeout_ms: float = 1000.0) -> dict[str, Any] | None:
+        """The sidecar's version, if it is there."""
+        return self.request("ping", timeout_ms)
+
+    def stats(self, timeout_ms: float = 1000.0) -> dict[str, Any] | None:
+        """The sidecar's counters."""
+        return self.request("stats", timeout_ms)
+
+    def save(self, timeout_ms: float = 5000.0) -> dict[str, Any] | None:
+        """Have the sidecar save its profile. The answer comes once it is on disk."""
+        return self.request("save", timeout_ms)
+
+    def request(
+        self, op: str, timeout_ms: float | None = None, **fields: Any
+    ) -> dict[str, Any] | None:
+        """Any request, with a bounded wait."""
+        return self._call(
+            {"op": op, **fields}, self.timeout_ms if timeout_ms is None else timeout_ms
+        )
+
+    def wait_until_ready(self, seconds: float) -> bool:
+        """Wait for a sidecar that is starting."""
+        end = _now() + int(seconds * 1000 * _MS)
+        while True:
+            self._socket.poll(max(0, (end - _now()) // _MS), zmq.POLLOUT)
+            if self.ping(max(250.0, min(1000.0, (end - _now()) / _MS))):
+                return True
+            if _now() >= end:
+                return False
+
+    def close(self) -> None:
+        """Close the connection at once."""
+        self._socket.close()
+
+    def __enter__(self) -> Client:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _call(self, request: dict[str, Any], timeout_ms: float) -> dict[str, Any] | None:
+        start = _now()
+        return self._collect(start + int(timeout_ms * _MS)) if self._send(request, start) else None
+
+    def _send(self, request: dict[str, Any], now: int) -> bool:
+        self._last_id = request["id"] = self._last_id + 1
+        if self._same_machine:
+            request["sent_ns"] = now
+        self._waiting = False
+        try:
+            self._socket.send(self._pack(request), _NOBLOCK)
+        except zmq.Again:
+            self.last_error = {
+                "code": "absent",
+                "message": f"no sidecar listens at {self.endpoint}",
+            }
+            return False
+        self._waiting = True
+        return True
+
+    def _collect(self, end: int) -> dict[str, Any] | None:
+        while self._waiting:
+            # ZeroMQ waits in whole milliseconds, so the last fraction of one is slept in steps.
+            whole_ms = max(0, (end - _now() - _OVERSLEEP_NS) // _MS)
+            if whole_ms != self._receive_timeout:
+                self._socket.rcvtimeo = self._receive_timeout = whole_ms
+            try:
+                reply = msgpack.unpackb(self._socket.recv())
+            except zmq.Again:
+                reply = None
+                if end - _now() > _OVERSLEEP_NS:
+                    time.sleep(5e-5)
+            except (ValueError, TypeError):
+                reply = None
+            if type(reply) is dict and reply.get("id") == self._last_id:
+                self._waiting = False
+                self.last_error = reply.get("error")
+                return reply if reply.get("ok") else None
+            # After the end, go on only while late replies that are already here are being dropped.
+            if _now() >= end + (0 if reply is None else _OVERSLEEP_NS):
+                self.last_error = {"code": "timeout", "message": "no answer in time"}
+                break
+        return None

@@ -1,0 +1,1 @@
+"""Measuring a model, in process or through the wire."""

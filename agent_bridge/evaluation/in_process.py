@@ -1,0 +1,57 @@
+"""Putting streams to a model in this process."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+from tqdm import tqdm
+
+from agent_bridge.errors import DribblecastError
+from agent_bridge.evaluation.metrics import Scored, tie_to_truth
+from agent_bridge.model.answer import ANSWER_SIZE
+from agent_bridge.model.opponent import OpponentModel, Session
+from agent_bridge.streams import Stream, query_arguments
+from bg_core.jit import Array
+
+_BATCH_WORTH_ROWS = 200_000
+"""Below this, compiling the batch kernel on a first run would take longer than it saves."""
+
+
+def evaluate(
+    model: OpponentModel,
+    streams: Sequence[Stream],
+    *,
+    learn: bool = False,
+    restarts: int = 0,
+    progress: bool = False,
+) -> Scored:
+    """Answer every stream. With `learn`, each has a copy of the model that learns as a sidecar does."""
+    total = sum(len(stream.queries) for stream in streams)
+    if not learn and total > _BATCH_WORTH_ROWS:
+        threads = os.cpu_count() or 1
+        return tie_to_truth(
+            streams, [model.predict_many(s.queries, restarts, threads) for s in streams]
+        )
+    model.warm_up()
+    with tqdm(total=total, unit=" rows", disable=None if progress else True, leave=False) as bar:
+        answers = [
+            _one_by_one(model.copy() if learn else model, s, learn, restarts, bar) for s in streams
+        ]
+    return tie_to_truth(streams, answers)
+
+
+def _one_by_one(
+    model: OpponentModel, stream: Stream, learn: bool, restarts: int, bar: tqdm
+) -> Array:
+    session, answers = Session(), np.full((len(stream.queries), ANSWER_SIZE), np.nan)
+    for row, query in enumerate(stream.queries.tolist()):
+        try:
+            answers[row] = model.predict(
+                **query_arguments(query), session=session, restarts=restarts
+            )
+        except DribblecastError as error:
+            raise DribblecastError(f"row {row + 1}: {error}") from error
+        if learn:
+            model.learn_from(session)
+        bar.update()
+    return answers

@@ -1,0 +1,1 @@
+"""Tools for preparing a tournament: collecting drills, and packing the sidecar."""

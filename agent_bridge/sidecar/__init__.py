@@ -1,0 +1,1 @@
+"""The process that players ask: protocol, server, endpoints and profiles."""

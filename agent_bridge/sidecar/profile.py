@@ -1,0 +1,59 @@
+"""A profile: a folder in which each sidecar keeps what it has learned, in a file of its own."""
+
+import itertools
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from agent_bridge.errors import DribblecastError
+from agent_bridge.model.lessons import as_lessons, load_lessons, save_lessons
+from agent_bridge.sidecar.locks import Lock
+from bg_core.jit import Array
+
+
+def profile_folder(name: str) -> Path:
+    """A name with a slash is a path. Any other is a folder in the user's data directory."""
+    if "/" in name:
+        return Path(name)
+    if name in ("", ".", ".."):
+        raise DribblecastError(f"{name!r} cannot name a profile")
+    data = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
+    return Path(data, "dribblecast", "profiles", name)
+
+
+def profile_files(name: str) -> list[Path]:
+    """The files of a profile, or the one file that `name` is."""
+    files = (
+        [Path(name)] if Path(name).is_file() else sorted(profile_folder(name).glob("sidecar-*.npz"))
+    )
+    if not files:
+        raise DribblecastError(f"no saved profile in {profile_folder(name)}")
+    return files
+
+
+class Profile:
+    """The first file of the folder that no running sidecar has claimed."""
+
+    def __init__(self, name: str) -> None:
+        folder = profile_folder(name)
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for number in itertools.count(1):
+                if lock := Lock.try_for(folder / f".sidecar-{number}.lock"):
+                    break
+        except OSError as error:
+            raise DribblecastError(
+                f"cannot keep a profile in {folder} ({error.strerror}); give --profile a writable path"
+            ) from error
+        self.path = folder / f"sidecar-{number}.npz"
+        self.close = lock.release
+        for leftover in folder.glob(f".{self.path.name}.*.partial"):
+            leftover.unlink()
+
+    def load(self) -> Array:
+        """The lessons that were last saved here."""
+        return load_lessons(self.path) if self.path.exists() else as_lessons([])
+
+    def save(self, journal: Sequence[bytes]) -> None:
+        """Replace them, atomically."""
+        save_lessons(self.path, as_lessons(journal))

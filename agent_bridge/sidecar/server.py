@@ -1,0 +1,132 @@
+"""The sidecar's loop: receive, reply, learn; and slow jobs beside it."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import zmq
+
+from agent_bridge.errors import DribblecastError
+from agent_bridge.sidecar import protocol
+from agent_bridge.sidecar.protocol import Message, RequestError
+from agent_bridge.sidecar.service import Job, Service, now_ns
+
+_TICK_MS = 200
+_MAX_FRAMES = 8
+_MAX_JOBS = 32
+_SECOND_NS = 10**9
+_MORE, _SEND_MORE = zmq.RCVMORE, int(zmq.SNDMORE)
+
+
+class Server:
+    """One thread answers and learns, so the graphs need no locks."""
+
+    def __init__(
+        self, service: Service, router: "zmq.Socket[bytes]", log: Any, wanted: Callable[[], bool]
+    ) -> None:
+        """`wanted` is asked a few times a second whether to go on."""
+        self._service, self._router, self._log, self._wanted = service, router, log, wanted
+        # Searches get a thread apart from saves, so that a slow disk cannot make them late.
+        self._saver, self._searcher = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._jobs: dict[Future[Message], tuple[list[bytes], Any]] = {}
+        self._wake_up, self._waker = os.pipe()
+        self._poller = zmq.Poller()
+        self._poller.register(router, zmq.POLLIN)
+        self._poller.register(self._wake_up, zmq.POLLIN)
+        self._next_complaint = 0
+        router.rcvtimeo = _TICK_MS
+
+    def run(self) -> None:
+        """Serve until no longer wanted, then save."""
+        save_every_ns = int(self._service.model.config.save_every_s * _SECOND_NS)
+        next_tick, next_save = 0, now_ns() + save_every_ns
+        try:
+            while True:
+                now = now_ns()
+                if now >= next_tick:
+                    next_tick = now + min(_TICK_MS * 10**6 // 2, save_every_ns)
+                    if not self._wanted():
+                        return
+                    if now >= next_save and self._service.unsaved and len(self._jobs) < _MAX_JOBS:
+                        next_save = now + save_every_ns
+                        self._start(self._saver, self._service.save_job(), [], None)
+                if not self._jobs or self._finish_jobs():
+                    self._serve_one()
+        finally:
+            for pool in (self._saver, self._searcher):
+                pool.shutdown(cancel_futures=True)
+            os.close(self._wake_up)
+            os.close(self._waker)
+            if self._service.unsaved:
+                self._service.save_job()()
+
+    def _serve_one(self) -> None:
+        router = self._router
+        try:
+            envelope = [router.recv()]
+        except zmq.Again:
+            return
+        body, received_ns = router.recv(), now_ns()
+        while router.getsockopt(_MORE):
+            if len(envelope) < _MAX_FRAMES:
+                envelope.append(body)
+            body = router.recv()
+        service, request_id = self._service, None
+        service.counts["requests"] += 1
+        try:
+            request = protocol.decode(body)
+            request_id = request.get("id")
+            result = service.handle(envelope[0], protocol.checked(request), received_ns)
+            if isinstance(result, dict):
+                result["ok"], result["id"] = True, request_id
+                self._send(envelope, result)
+            else:
+                pool = self._saver if request["op"] == "save" else self._searcher
+                self._start(pool, result, envelope, request_id)
+        except Exception as error:  # noqa: BLE001 - no request may end the server
+            self._send(envelope, self._failure(request_id, error))
+        service.after_reply()
+
+    def _send(self, envelope: list[bytes], reply: Message) -> None:
+        """A ROUTER never blocks: it drops what a client that is gone, or not reading, cannot take."""
+        body = protocol.encode(reply)
+        for frame in envelope:
+            self._router.send(frame, _SEND_MORE)
+        self._router.send(body)
+
+    def _failure(self, request_id: Any, error: BaseException) -> Message:
+        code = "bad_request" if isinstance(error, DribblecastError) else "internal"
+        code = error.code if isinstance(error, RequestError) else code
+        if code != "late":
+            self._service.counts["errors"] += 1
+        if now_ns() >= self._next_complaint or code == "save_failed":
+            self._next_complaint = now_ns() + _SECOND_NS
+            trace = {"exc_info": error} if code == "internal" else {}
+            self._log.warning("request failed", code=code, message=str(error), **trace)
+        return protocol.failure(request_id, code, str(error))
+
+    def _start(
+        self, pool: ThreadPoolExecutor, job: Job, envelope: list[bytes], request_id: Any
+    ) -> None:
+        if len(self._jobs) >= _MAX_JOBS:
+            raise RequestError("busy", f"{_MAX_JOBS} saves and searches are waiting already")
+        future = pool.submit(job)
+        self._jobs[future] = envelope, request_id
+        future.add_done_callback(lambda _: os.write(self._waker, b"."))
+
+    def _finish_jobs(self) -> bool:
+        """Wait for a job or a request, and reply for finished jobs. Returns whether a request waits."""
+        ready = dict(self._poller.poll(_TICK_MS))
+        if self._wake_up in ready:
+            os.read(self._wake_up, 4096)
+        for future in [future for future in self._jobs if future.done()]:
+            (envelope, request_id), error = self._jobs.pop(future), future.exception()
+            reply = (
+                self._failure(request_id, error)
+                if error
+                else {"ok": True, "id": request_id, **future.result()}
+            )
+            if envelope:
+                self._send(envelope, reply)
+        return self._router in ready

@@ -1,0 +1,199 @@
+"""What the sidecar does with each request. It knows nothing of sockets."""
+
+import functools
+import math
+import resource
+import sys
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from agent_bridge import __version__
+from agent_bridge.model.observe import ACTION
+from agent_bridge.model.opponent import OpponentModel, Session
+from agent_bridge.sidecar import protocol
+from agent_bridge.sidecar.profile import Profile
+from agent_bridge.sidecar.protocol import Message, RequestError
+from bg_core.jit import Array
+from logparse.state import ACTIONS, UNKNOWN
+
+if TYPE_CHECKING:
+    from agent_bridge.cases.base import CaseBase
+
+Job = Callable[[], Message]
+"""Work that is done beside the predictions, and whose result is the reply."""
+
+MAX_CLIENTS = 1024
+_REPLY_RESERVE_MS = 0.15
+_USABLE_SHARE = 0.8
+_AUTOMATIC_SHARE = 1 / 12
+"""Eleven players may have the same hard question at once, and share the machine."""
+_LATENCY_WINDOW = 1024
+_VIEW_KEYS = ("exact", "ages", "observer", "kicked")
+_QUERY_KEYS = (*_VIEW_KEYS, "cycle", "unum")
+_SEARCH_KEYS = ("count", "range", "radius", "growth", "within", "relative", "relax")
+
+now_ns = functools.partial(time.clock_gettime_ns, time.CLOCK_MONOTONIC)
+
+
+class Service:
+    """Answers first, and leaves the learning for `after_reply`."""
+
+    def __init__(
+        self, model: OpponentModel, profile: Profile | None = None, cases: "CaseBase | None" = None
+    ) -> None:
+        self.model = model
+        self.profile = profile
+        self.counts: Counter[str] = Counter()
+        self._cases = cases
+        self._sessions: dict[bytes, Session] = {}
+        self._lesson: Array | None = None
+        self._timing: tuple[int, int] | None = None
+        self._latencies: deque[int] = deque(maxlen=_LATENCY_WINDOW)
+        self._started = time.monotonic()
+        self._learned_before = self._saved = model.learned
+
+    def handle(self, client: bytes, request: Message, received_ns: int) -> Message | Job:
+        """The reply to a checked request, without `ok` and `id`; or the job that makes it."""
+        op = request["op"]
+        if op == "predict":
+            return self._predict(client, request, received_ns)
+        if op == "learn":
+            return self._learn(request)
+        if op == "similar":
+            return self._similar(request, received_ns)
+        if op == "save":
+            return self.save_job()
+        return (
+            self.stats()
+            if op == "stats"
+            else {"version": __version__, "protocol": protocol.VERSION}
+        )
+
+    def after_reply(self) -> None:
+        """Count the prediction that was just sent, and learn what its request taught."""
+        if self._timing:
+            (start, due), self._timing, now = self._timing, None, now_ns()
+            self._latencies.append(now - start)
+            self.counts["predictions"] += 1
+            if now > due:
+                self.counts["late"] += 1
+        if self._lesson is not None:
+            lesson, self._lesson = self._lesson, None
+            self.model.learn_lesson(lesson)
+
+    def _window(self, request: Message, received_ns: int) -> tuple[int, int]:
+        start = min(request.get("sent_ns", received_ns), received_ns)
+        return start, start + int(request.get("deadline_ms", self.model.config.deadline_ms) * 1e6)
+
+    def _predict(self, client: bytes, request: Message, received_ns: int) -> Message:
+        start, due = self._window(request, received_ns)
+        session = self._session(client) if "cycle" in request else None
+        query = {key: request[key] for key in _QUERY_KEYS if key in request}
+        if received_ns > due:
+            if session:
+                self.model.observe(session, request["state"], **query)
+            self.counts["shed"] += 1
+            raise RequestError(
+                "late", f"it arrived {(received_ns - due) / 1e6:.2f} ms past its deadline"
+            )
+        restarts = request.get("restarts", 0)
+        share = _AUTOMATIC_SHARE if self.model.config.settle and not restarts else _USABLE_SHARE
+        budget_ms = ((due - received_ns) / 1e6 - _REPLY_RESERVE_MS) * share
+        answer = self.model.predict(
+            request["state"], restarts=restarts, deadline_ms=budget_ms, session=session, **query
+        )
+        self._timing = start, due
+        reply = answer.as_dict()
+        if request.get("cases"):
+            reply["cases"] = [case._asdict() for case in self.model.explain(request["cases"])]
+        if session and session.label != UNKNOWN:
+            reply["previous_action"] = ACTIONS[session.label]
+            self.counts["labelled"] += 1
+            if self.model.config.enabled and request.get("learn", True):
+                self._lesson = session.lesson
+        return reply
+
+    def _session(self, client: bytes) -> Session:
+        """Clients vanish without a word, so the one that asked longest ago makes room."""
+        session = self._sessions.pop(client, None) or Session()
+        if len(self._sessions) >= MAX_CLIENTS:
+            del self._sessions[next(iter(self._sessions))]
+        self._sessions[client] = session
+        return session
+
+    def _learn(self, request: Message) -> Message:
+        view = {key: request[key] for key in _VIEW_KEYS if key in request}
+        lesson = self.model.lesson_for(
+            request["state"], request.get("action"), request.get("next_state"), **view
+        )
+        if self.model.config.enabled and request.get("learn", True):
+            self._lesson = lesson
+        action = None if lesson is None else ACTIONS[int(lesson[ACTION])]
+        return {"learned": self._lesson is not None, "action": action}
+
+    def _similar(self, request: Message, received_ns: int) -> Job:
+        cases = self._cases
+        if cases is None:
+            raise RequestError(
+                "unavailable", "this sidecar has no cases; start it with --cases FILE"
+            )
+        start, due = self._window(request, received_ns)
+        frame = np.array([place or (math.nan, math.nan) for place in request["frame"]], np.float64)
+        options = {key: request[key] for key in _SEARCH_KEYS if key in request}
+
+        def search() -> Message:
+            if now_ns() > due:
+                raise RequestError("late", "its deadline passed before its turn came")
+            stop = start + int((due - start) * _USABLE_SHARE - _REPLY_RESERVE_MS * 1e6)
+            return cases.describe(cases.query(frame, deadline_ns=stop, **options))
+
+        return search
+
+    @property
+    def unsaved(self) -> bool:
+        """Whether the profile lacks something that was learned."""
+        return self.profile is not None and self.model.learned > self._saved
+
+    def save_job(self) -> Job:
+        """Take a snapshot of the lessons now, for writing on another thread."""
+        profile, journal, learned = self.profile, list(self.model.journal), self.model.learned
+        if profile is None:
+            raise RequestError(
+                "unavailable", "this sidecar keeps nothing; start it with --profile NAME"
+            )
+
+        def save() -> Message:
+            try:
+                profile.save(journal)
+            except OSError as error:
+                raise RequestError(
+                    "save_failed", f"{profile.path}: {error.strerror or error}"
+                ) from error
+            self._saved = learned
+            return {"path": str(profile.path), "lessons": len(journal)}
+
+        return save
+
+    def stats(self) -> Message:
+        """Counters since the start."""
+        counts, latencies = self.counts, sorted(self._latencies) or [0]
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        stats: dict[str, Any] = {
+            name: counts[name]
+            for name in ("requests", "predictions", "errors", "shed", "late", "labelled")
+        }
+        return stats | {
+            "misses": counts["shed"] + counts["late"],
+            "learned": self.model.learned - self._learned_before,
+            "nodes": self.model.nodes,
+            "clients": len(self._sessions),
+            "latency_ms": {
+                f"p{rank}": latencies[len(latencies) * rank // 100] / 1e6 for rank in (50, 99)
+            },
+            "peak_memory_mb": peak / (1e6 if sys.platform == "darwin" else 1e3),
+            "uptime_s": time.monotonic() - self._started,
+        }
