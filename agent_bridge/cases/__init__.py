@@ -1,0 +1,1 @@
+"""Finding past situations like a given one, after Bogdan and Mozgovoy."""

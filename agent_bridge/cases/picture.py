@@ -1,0 +1,58 @@
+"""A query and its match on one pitch, solid and translucent, as in the paper's figures."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from agent_bridge.cases.situations import TEAMS
+from agent_bridge.plots import new_figure, save_figure
+from bg_core.jit import Array
+from logparse.state import GOAL_HALF_WIDTH, PITCH_HALF_LENGTH, PITCH_HALF_WIDTH
+
+_STYLES = ((TEAMS[0], "#1f6fd0", 130), (TEAMS[1], "#e0561f", 130), (slice(1), "white", 55))
+_LINE = {"color": "#f4f8f4", "linewidth": 1.2, "zorder": 1}
+
+
+def draw_overlay(
+    path: str | os.PathLike[str], query: Array, match: Array, title: str, radius: float | None
+) -> None:
+    """Write a picture. Lines join each object that counted to its partner."""
+    figure = new_figure((9, 6.4))
+    axes = figure.subplots()
+    axes.set(
+        aspect="equal", xlim=(-57, 57), ylim=(38, -38), xticks=[], yticks=[], facecolor="#8fbf8f"
+    )
+    axes.set_title(title, fontsize=10, parse_math=False)
+    turn = np.linspace(0, 2 * np.pi, 100)
+    circle = np.array([np.cos(turn), np.sin(turn)])
+    axes.plot(*9.15 * circle, **_LINE)
+    for side in (-1, 1):
+        for depth, half in (
+            (PITCH_HALF_LENGTH, PITCH_HALF_WIDTH),
+            (16.5, 20.16),
+            (5.5, 9.16),
+            (-2, GOAL_HALF_WIDTH),
+        ):
+            back, front = side * PITCH_HALF_LENGTH, side * (PITCH_HALF_LENGTH - depth)
+            axes.plot([back, front, front, back, back], [-half, -half, half, half, -half], **_LINE)
+    counted = np.hypot(*(query - query[0]).T) <= (np.inf if radius is None else radius)
+    if radius is not None:
+        axes.plot(*(radius * circle + query[0][:, None]), color="black", linestyle=":", linewidth=1)
+    axes.plot(
+        *np.array([query[counted], match[counted]]).transpose(2, 0, 1), color="black", linewidth=0.6
+    )
+    for frame, opacity, name in ((match, 0.35, "match"), (query, 1.0, "query")):
+        for objects, colour, size in _STYLES:
+            label = name if objects == TEAMS[0] else None
+            axes.scatter(
+                *frame[objects].T,
+                size,
+                colour,
+                alpha=opacity,
+                edgecolors="black",
+                label=label,
+                zorder=3,
+            )
+    axes.legend(loc="lower right", ncols=2)
+    save_figure(figure, Path(path))
