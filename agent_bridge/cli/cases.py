@@ -1,0 +1,123 @@
+"""The commands of `dribblecast cases`."""
+
+from argparse import Namespace
+
+import numpy as np
+from tqdm import tqdm
+
+from agent_bridge.cases import rates
+from agent_bridge.cases.base import CaseBase, Matches
+from agent_bridge.cases.picture import draw_overlay
+from agent_bridge.cases.situations import Situations
+from agent_bridge.cases.sources import read_situations
+from agent_bridge.cli.inputs import check_output, file_progress
+from agent_bridge.cli.output import note, say, say_json, say_table
+from agent_bridge.errors import DribblecastError
+from bg_core.jit import Array
+
+_NOTHING = "no case is within range; try a larger --range, or --relax"
+
+
+def _read(options: Namespace, interval_s: float) -> Situations:
+    notes: list[str] = []
+    with file_progress() as progress:
+        situations = read_situations(
+            options.inputs,
+            interval_s,
+            notes,
+            provider=options.provider,
+            rate=options.rate,
+            progress=progress,
+        )
+    for text in notes:
+        note(text)
+    return situations
+
+
+def build(options: Namespace) -> None:
+    """Write a case file."""
+    check_output(options.output, options.inputs)
+    base = CaseBase(_read(options, options.interval), align=not options.no_align)
+    base.save(options.output)
+    say(
+        f"wrote {options.output}: {len(base):,} cases from {len(set(base.situations.sources))} match(es)"
+    )
+
+
+def _search(options: Namespace, count: int) -> tuple[CaseBase, Array, Matches]:
+    base, moments = CaseBase.load(options.cases), _read(options, 0)
+    if len(set(moments.sources)) > 1:
+        raise DribblecastError("give one recording to take the query from")
+    nearest = np.abs(moments.times - options.at).argmin()
+    if abs(moments.times[nearest] - options.at) > 1:
+        raise DribblecastError(
+            f"no frame near {options.at:g} s; they run from {moments.times.min():g} to {moments.times.max():g} s"
+        )
+    asked = {
+        name: getattr(options, name)
+        for name in ("range", "radius", "growth", "within", "relative", "relax")
+    }
+    frame = moments.frames[nearest]
+    return base, frame, base.query(frame, count, mirror=not options.no_mirror, **asked)
+
+
+def _terms(matches: Matches) -> str:
+    scope = "whole pitch" if matches.radius is None else f"radius {matches.radius:.3g} m"
+    return f"{scope}, {'any range' if matches.range is None else f'range {matches.range:.3g} m'}"
+
+
+def query(options: Namespace) -> None:
+    """List matches."""
+    base, _, matches = _search(options, options.count)
+    found = base.describe(matches)
+    if options.json:
+        say_json(found)
+    elif found["cases"]:
+        columns = ("source", "time_s", "distance", "flipped", "swapped", "event")
+        say_table(
+            columns,
+            [
+                [str(c[name]) if type(c[name]) is bool else c[name] for name in columns]
+                for c in found["cases"]
+            ],
+        )
+        say(_terms(matches))
+    else:
+        say(_NOTHING)
+
+
+def show(options: Namespace) -> None:
+    """Draw the best match."""
+    check_output(options.output, options.inputs)
+    base, frame, matches = _search(options, 1)
+    if not len(matches.ids):
+        raise DribblecastError(_NOTHING)
+    case = base.describe(matches)["cases"][0]
+    title = f"{case['source']} at {case['time_s']:.1f} s: {case['distance']:.2f} m RMS ({_terms(matches)})"
+    draw_overlay(options.output, frame, base.as_asked(matches)[0][0], title, matches.radius)
+    say(f"wrote {options.output}: {title}")
+
+
+def evaluate(options: Namespace) -> None:
+    """Print the paper's Table I and its global match rates, for each way of matching."""
+    situations = _read(options, options.interval)
+    with tqdm(total=len(situations.frames), unit=" queries", disable=None, leave=False) as bar:
+        found = rates.match_rates(situations, bar.update)
+    if options.json:
+        say_json(found)
+        return
+    left_out = "one match" if len(set(situations.sources)) > 1 else "one fifth of the only match"
+    say(
+        f"{len(situations.frames):,} situations, leaving out {left_out} at a time. Queries with a match, in %.\n"
+    )
+    for name, variant in found.items():
+        rows = [
+            (f"range {size} m", *(f"{share:.1f}" for share in row.values()))
+            for size, row in variant["local"].items()
+        ]
+        say_table([name, *(f"radius {radius} m" for radius in rates.LOCAL_RADII)], rows)
+    rows = [
+        (name, *(f"{share:.1f}" for share in variant["global"].values()))
+        for name, variant in found.items()
+    ]
+    say_table(["whole pitch", *(f"range {size} m" for size in rates.GLOBAL_RANGES)], rows)
