@@ -24,6 +24,11 @@ class Stream(NamedTuple):
     """The row of `dataset` that each query is about, or -1."""
     dataset: Dataset
 
+    def consecutive(self) -> Array:
+        """For each query but the last: whether it is about a row, and the next one follows on."""
+        steps = np.diff(self.queries[:, [CYCLE, UNUM]], axis=0)
+        return np.asarray((steps == (1, 0)).all(axis=1) & (self.rows[:-1] >= 0))
+
 
 def dataset_queries(dataset: Dataset, *, streamed: bool = True) -> Array:
     """A dataset's rows as an exact client would send them."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from bg_core.estimator import Estimator
 from bg_core.insert import append_edge, differs, room_needed
-from bg_core.jit import Array, helper, kernel
+from bg_core.jit import Array, f32, helper, i64, kernel, u64
 from bg_core.search import (
     DEGREE,
     DISTANCES,
@@ -21,7 +21,7 @@ from bg_core.search import (
     Search,
 )  # fmt: skip
 from bg_core.simd import copy_into, now_ns, separation
-from bg_core.store import UNBOUNDED, Store
+from bg_core.store import UNBOUNDED, Store, span_places
 from bg_core.votes import tally
 
 _POINT = 3
@@ -34,15 +34,13 @@ def _descend(graph: Graph, tree: int, query: Array, most_children: int) -> tuple
     """Returns the locally closest node, its gap, and how many distances that took."""
     spans, squared = graph.spans, graph.status[SQUARED] != 0
     node, distances = tree, 1
-    gap = separation(graph.points, np.int64(spans[node, _POINT]), query, squared)
+    gap = separation(graph.points, i64(spans[node, _POINT]), query, squared)
     while True:
         start, children = spans[node, START], spans[node, DEGREE]
-        best, best_gap = node, gap if children < most_children else np.float32(np.inf)
+        best, best_gap = node, gap if children < most_children else f32(np.inf)
         for at in range(start, start + children):
-            child = np.int64(graph.edges[np.uint64(at)])
-            child_gap = separation(
-                graph.points, np.int64(spans[np.uint64(child), _POINT]), query, squared
-            )
+            child = i64(graph.edges[u64(at)])
+            child_gap = separation(graph.points, i64(spans[u64(child), _POINT]), query, squared)
             if child_gap < best_gap:
                 best, best_gap = child, child_gap
         distances += children
@@ -95,7 +93,7 @@ def _decide_rows(
             search.ends[tree], search.end_gaps[tree] = graph.spans[node, _POINT], gap
             search.status[WALKS] = tree + 1
             search.status[DISTANCES] += distances
-        weight = tally(graph, search, np.int64(0), vote, totals[row])
+        weight = tally(graph, search, 0, vote, totals[row])
         for k in range(totals.shape[1]):
             totals[row, k] /= weight
         effort[row, 0], effort[row, 1] = search.status[WALKS], search.status[DISTANCES]
@@ -124,10 +122,14 @@ class BoundaryForest(Estimator):
         self.metric, self.weights, self.vote, self.epsilon = metric, weights, vote, epsilon
         self.seed, self.threads = seed, threads
 
-    @property
-    def stored_(self) -> int:
-        """How many rows at least one tree holds."""
-        return int(self.store_.status[STORED])
+    def stored(self, trees: int | None = None) -> int:
+        """How many rows are held by at least one tree, or by one of the first `trees`."""
+        graph, level, held = self.store_.graph, np.arange(self._walks(trees)), []
+        while len(level):
+            starts, degrees, _, points = graph.spans[level].T
+            held.append(points)
+            level = graph.edges[span_places(starts, degrees)]
+        return int((np.unique(np.concatenate(held)) >= 0).sum())
 
     def _new_store(self, dimensions: int, label_size: int, epsilon: float) -> Store:
         self._trees, self._epsilon = int(self.trees), float(epsilon)
@@ -146,7 +148,7 @@ class BoundaryForest(Estimator):
             return
         points = np.pad(points, ((0, 0), (0, store.width - store.dimensions)))
         store.status[NODES] = max(len(store), self._trees)
-        store.reserve(self.stored_ + len(points), 0, 0)
+        store.reserve(int(store.status[STORED]) + len(points), 0, 0)
         for tree in range(self._trees):
             order = self._rng.permutation(len(points))
             while len(order):
@@ -162,8 +164,8 @@ class BoundaryForest(Estimator):
         return self._trees if restarts is None else min(int(restarts), self._trees)
 
     def _decide(
-        self, search: Search, walks: int, settle: bool, deadline_ns: int, *rows: Array
-    ) -> None:  # noqa: ARG002
+        self, search: Search, walks: int, _settle: bool, deadline_ns: int, *rows: Array
+    ) -> None:
         _decide_rows(
             self.store_.graph, search, self._vote, walks, self._children, deadline_ns, *rows
         )

@@ -14,7 +14,7 @@ from bg_core.store import UNBOUNDED, GraphStore
 from bg_core.votes import decide_rows, nearest_rows
 
 _COMPACT_AFTER_ROWS = 10_000
-_LEAST_POOL = 12
+_LEAST_POOL = 16
 
 
 class BoundaryGraph(Estimator):
@@ -27,7 +27,7 @@ class BoundaryGraph(Estimator):
     vote: "majority", "distance" (inverse-distance vote) or "shepard" (regression).
     epsilon: in regression, how far apart two labels must be to count as different.
     links: also join a new node to this many of the nearest, whatever their labels. A row is then
-        stored if any of its 12 nearest has another label. This helps `kneighbors` greatly.
+        stored if any of its 16 nearest has another label. This helps `kneighbors` greatly.
     keep_all: store every row, for retrieval.
     max_degree, max_nodes: bounds on memory. At `max_nodes`, the oldest node gives way.
     """

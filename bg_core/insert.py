@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from bg_core.jit import Array, helper, kernel
+from bg_core.jit import Array, helper, i64, kernel
 from bg_core.search import (
     DEGREE,
     EDGES_USED,
@@ -21,6 +19,7 @@ from bg_core.search import (
     Graph,
     Search,
     begin,
+    pooled,
     walk,
 )  # fmt: skip
 from bg_core.simd import copy_into, separation
@@ -56,7 +55,7 @@ def differs(first: Array, second: Array, epsilon: float) -> bool:
 def room_needed(spans: Array, node: int) -> int:
     """How much of the edge pool one more edge of `node` takes."""
     full = spans[node, DEGREE] == spans[node, ROOM]
-    return max(2 * spans[node, ROOM], _LEAST_ROOM) if full else 0  # type: ignore[no-any-return]
+    return max(2 * spans[node, ROOM], _LEAST_ROOM) if full else 0
 
 
 @helper
@@ -83,7 +82,7 @@ def _link(graph: Graph, node: int, other: int, max_degree: int) -> None:
     squared, point = graph.status[SQUARED] != 0, graph.points[node]
     longest, place = separation(graph.points, other, point, squared), -1
     for at in range(spans[node, START] + max_degree // 2, spans[node, START] + spans[node, DEGREE]):
-        gap = separation(graph.points, np.int64(edges[at]), point, squared)
+        gap = separation(graph.points, i64(edges[at]), point, squared)
         if gap > longest:
             longest, place = gap, at
     if place >= 0:
@@ -106,11 +105,11 @@ def _detach(spans: Array, edges: Array, node: int) -> None:
 def _choose_partners(graph: Graph, search: Search, label: Array, rules: Rules, out: Array) -> int:
     """List the nodes to join, each once. Returns their number, or -1 if no label differs."""
     count, boundary = 0, False
-    pooled = search.status[POOLED]
-    for k in range(pooled + search.status[WALKS]):
-        other = search.pool[k] if k < pooled else search.ends[k - pooled]
+    near = search.status[POOLED]
+    for k in range(near + search.status[WALKS]):
+        other = pooled(search, k)[0] if k < near else search.ends[k - near]
         wrong = differs(graph.labels[other], label, rules.epsilon)
-        if k < pooled:
+        if k < near:
             boundary |= wrong and rules.links > 0
             wanted = k < rules.links
         else:
@@ -131,12 +130,12 @@ def attach(graph: Graph, search: Search, label: Array, rules: Rules, partners: A
     Returns its node, `NOT_STORED`, or `NO_ROOM` with nothing changed.
     """
     status, spans, pool = graph.status, graph.spans, search.pool
-    if rules.keep_all and 0 < len(pool) == search.status[POOLED] and search.pool_gaps[-1] == 0:
+    if rules.keep_all and 0 < len(pool) == search.status[POOLED] and pooled(search, -1)[1] == 0:
         # More copies of one point than the pool holds could never be seen, so they take turns.
-        twin = pool[status[ROWS_SEEN] % len(pool)]
+        twin = pooled(search, status[ROWS_SEEN] % len(pool))[0]
         copy_into(graph.labels[twin], label)
         status[ROWS_SEEN] += 1
-        return twin  # type: ignore[no-any-return]
+        return twin
     count = _choose_partners(graph, search, label, rules, partners)
     if count < 0:
         status[ROWS_SEEN] += 1
@@ -160,7 +159,7 @@ def attach(graph: Graph, search: Search, label: Array, rules: Rules, partners: A
     status[NODES] = max(status[NODES], node + 1)
     status[STORED] += 1
     status[ROWS_SEEN] += 1
-    return node  # type: ignore[no-any-return]
+    return node
 
 
 @kernel
@@ -177,7 +176,7 @@ def insert_rows(
     for row in range(len(points)):
         copy_into(search.query, points[row])
         begin(search, graph.status[SEED] + graph.status[ROWS_SEEN] + 1)
-        walk(graph, search, rules.restarts, np.int64(NO_DEADLINE))
+        walk(graph, search, rules.restarts, NO_DEADLINE)
         out[row] = attach(graph, search, labels[row], rules, partners)
         if out[row] == NO_ROOM:
             return row

@@ -15,10 +15,15 @@ from typing import Any, TypeVar, cast
 
 import llvmlite.binding as llvm
 import numba
+import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+# Casts inside kernels, where these types behave as plain numbers.
+i64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+u64: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
+f32: Callable[[Any], float] = np.float32  # type: ignore[assignment]
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Kernels never allocate, so they run without numba's reference counting: it would cost two

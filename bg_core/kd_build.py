@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from bg_core.jit import Array, helper, kernel
 
 LEAF_SIZE = 24
@@ -30,9 +28,9 @@ class Tree(NamedTuple):
 def _take_node(spare: Array) -> int:
     if spare[1] == 0:
         spare[0] += 1
-        return spare[0] - 1  # type: ignore[no-any-return]
+        return spare[0] - 1
     spare[1] -= 1
-    return spare[2 + spare[1]]  # type: ignore[no-any-return]
+    return spare[2 + spare[1]]
 
 
 @helper
@@ -128,7 +126,7 @@ def insert(tree: Tree, first: int, last: int, ids: Array, stack: Array) -> None:
             child = left if goes_left else right
             if nodes[child, COUNT] + 1 > _BALANCE * (nodes[node, COUNT] + 1):
                 break
-            _enclose(tree.boxes[node], point, np.bool_(False))
+            _enclose(tree.boxes[node], point, False)
             nodes[node, COUNT] += 1
             node = child
         if nodes[node, LEFT] or nodes[node, COUNT] == LEAF_SIZE:

@@ -3,9 +3,7 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from bg_core.jit import Array, helper, kernel, vectorised
+from bg_core.jit import Array, helper, i64, kernel, u64, vectorised
 from bg_core.kd_build import COUNT, LEFT, RIGHT, Tree
 from bg_core.search import NO_DEADLINE
 from bg_core.simd import now_ns, prefetch
@@ -44,7 +42,7 @@ def _measure(low: Array, high: Array, probe: Probe) -> float:
     point = probe.point
     for k in range(len(probe.starts)):
         total = 0.0
-        for axis in range(np.uint64(probe.starts[k]), np.uint64(probe.starts[k] + probe.size)):
+        for axis in range(u64(probe.starts[k]), u64(probe.starts[k] + probe.size)):
             gap = max(low[axis] - point[axis], point[axis] - high[axis], 0.0)
             total += gap * gap
         if total > probe.limits[k]:
@@ -104,7 +102,7 @@ def search(
         for k in range(tree.nodes[node, COUNT]):
             prefetch(tree.points, tree.members[node, k] * width)
         for k in range(tree.nodes[node, COUNT]):
-            number = np.int64(tree.members[node, k])
+            number = i64(tree.members[node, k])
             gap = _measure(tree.points[number], tree.points[number], probe)
             if (gap, number) < (gaps[0], ids[0]):
                 _sink(gaps, ids, len(ids), gap, number)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bg_core.jit import Array, helper
-from bg_core.simd import bits_float, float_bits, now_ns, prefetch, separation
+from bg_core.jit import Array, helper, i64, u64
+from bg_core.simd import bits_float, float_bits, insert_sorted, now_ns, padded, prefetch, separation
 
 NO_DEADLINE = 2**63 - 1
 MEMO_SLOTS = 1024
@@ -20,7 +20,12 @@ WALKS, POOLED, DISTANCES, STAMP, STREAM = range(5)
 _ABREAST = 13
 _WALK_NS = 2000
 """A cautious guess, so that the last walks before a deadline go in small groups."""
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_EAGER_WALKS = 13
+_GOLDEN, _MIXER = u64(0x9E3779B97F4A7C15), u64(0xBF58476D1CE4E5B9)
+# A gap and a node share one integer, the gap in the high half, so that a minimum picks both.
+_NODE_BITS = 0xFFFFFFFF
+_VACANT = 2**63 - 1
+_FLOATS_A_LINE = 16
 
 
 class Graph(NamedTuple):
@@ -41,8 +46,7 @@ class Search(NamedTuple):
     """Where each walk ended."""
     end_gaps: Array
     pool: Array
-    """The nearest of all nodes that any walk looked at, nearest first."""
-    pool_gaps: Array
+    """The nearest of all nodes that any walk looked at, in order. `pooled` reads it."""
     memo: Array
     status: Array
 
@@ -53,8 +57,7 @@ def new_search(width: int, most_walks: int, pool: int) -> Search:
         np.zeros(width, np.float32),
         np.zeros(most_walks, np.int64),
         np.zeros(most_walks, np.float32),
-        np.zeros(pool, np.int64),
-        np.zeros(pool, np.float32),
+        np.zeros(padded(pool), np.int64),
         np.zeros((MEMO_SLOTS, 2), np.int64),
         np.zeros(5, np.int64),
     )
@@ -63,40 +66,36 @@ def new_search(width: int, most_walks: int, pool: int) -> Search:
 @helper
 def start_node(stream: int, walk: int, nodes: int) -> int:
     """The random start of a walk: SplitMix64, which can be read at any position."""
-    z = np.uint64(stream) + np.uint64(walk + 1) * _GOLDEN
-    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64(((z >> np.uint64(32)) * np.uint64(nodes)) >> np.uint64(32))  # type: ignore[return-value]
+    z = u64(stream) + u64(walk + 1) * _GOLDEN
+    z = (z ^ (z >> u64(30))) * _MIXER
+    z = (z ^ (z >> u64(27))) * u64(0x94D049BB133111EB)
+    return i64(((z >> u64(32)) * u64(nodes)) >> u64(32))
 
 
 @helper
 def begin(search: Search, seed: int) -> None:
     """Start on `search.query`. Its walks depend on the query and `seed` alone, so runs repeat."""
-    stream = np.uint64(seed)
+    stream = u64(seed) * _MIXER
     for k in range(len(search.query)):
-        stream = (stream ^ np.uint64(float_bits(search.query[k]))) * _GOLDEN
-        stream ^= stream >> np.uint64(32)
-    search.status[STREAM] = np.int64(stream)
+        stream += u64(float_bits(search.query[k])) * u64(2 * k + 1)
+    search.status[STREAM] = i64(stream)
     search.status[STAMP] += 1 << 32
     search.status[WALKS] = search.status[POOLED] = search.status[DISTANCES] = 0
+    for k in range(len(search.pool)):
+        search.pool[k] = _VACANT
 
 
 @helper
-def _offer(pool: Array, gaps: Array, status: Array, node: int, gap: float) -> float:
-    """Put a node in the pool. Returns the gap that the next one must beat."""
-    count = status[POOLED]
-    place = count
-    while place > 0 and gaps[place - 1] > gap:
-        place -= 1
-    twin = place - 1
-    while twin >= 0 and gaps[twin] == gap and pool[twin] != node:
-        twin -= 1
-    if twin < 0 or pool[twin] != node:
-        count = status[POOLED] = min(count + 1, len(pool))
-        for k in range(count - 1, place, -1):
-            pool[k], gaps[k] = pool[k - 1], gaps[k - 1]
-        pool[place], gaps[place] = node, gap
-    return gaps[count - 1] if count == len(pool) else np.float32(np.inf)  # type: ignore[no-any-return]
+def pooled(search: Search, rank: int) -> tuple[int, float]:
+    """A node of the pool, and its gap."""
+    return search.pool[rank] & _NODE_BITS, bits_float(search.pool[rank] >> 32)
+
+
+def pool_entries(search: Search) -> list[tuple[int, float]]:
+    """Every node of the pool and its gap, for Python."""
+    entries = search.pool[: search.status[POOLED]]
+    gaps = (entries >> 32).astype(np.uint32).view(np.float32)
+    return list(zip((entries & _NODE_BITS).tolist(), gaps.tolist(), strict=True))
 
 
 @helper
@@ -104,61 +103,62 @@ def _walk_abreast(graph: Graph, search: Search, first: int, last: int) -> None:
     """Make several walks in step, so that they wait for memory together and not in turn."""
     points, spans, edges, query = graph.points, graph.spans, graph.edges, search.query
     status, memo, ends, gaps = search.status, search.memo, search.ends, search.end_gaps
-    pool, pool_gaps, squared = search.pool, search.pool_gaps, graph.status[SQUARED] != 0
-    bar = np.float32(np.inf if len(pool) else -1.0)
-    if len(pool) and status[POOLED] == len(pool):
-        bar = pool_gaps[len(pool) - 1]
+    pool, squared, width = search.pool, graph.status[SQUARED] != 0, points.shape[1]
+    # Early on, too many nodes enter the pool for a test to be worth its mispredictions.
+    bar = _VACANT if first + last <= _EAGER_WALKS else pool[-1] if len(pool) else 0
     for number in range(first, last):
         node = ends[number] = start_node(status[STREAM], number, graph.status[NODES])
         gaps[number] = separation(points, node, query, squared)
         prefetch(spans, node * spans.shape[1])
-    for number in range(first, last):
-        if gaps[number] < bar:
-            bar = _offer(pool, pool_gaps, status, ends[number], gaps[number])
+        insert_sorted(pool, float_bits(gaps[number]) << 32 | node)
 
     distances, walking = last - first, (1 << last - first) - 1
     while walking:
         for number in range(first, last):
             if walking >> number - first & 1:
                 node = ends[number]
-                slot = np.uint64(node & MEMO_SLOTS - 1)
+                slot = u64(node & MEMO_SLOTS - 1)
                 if memo[slot, 0] == status[STAMP] + node:  # it would only follow that walk
                     ends[number] = ~memo[slot, 1]
                     walking ^= 1 << number - first
                 else:
                     memo[slot, 0], memo[slot, 1] = status[STAMP] + node, number
-                    start = np.int64(spans[np.uint64(node), START])
+                    start = i64(spans[u64(node), START])
                     prefetch(edges, start)
-                    prefetch(edges, start + spans[np.uint64(node), DEGREE] - 1)
+                    prefetch(edges, start + spans[u64(node), DEGREE] - 1)
         for number in range(first, last):
             if walking >> number - first & 1:
-                start = np.uint64(spans[np.uint64(ends[number]), START])
-                for at in range(start, start + np.uint64(spans[np.uint64(ends[number]), DEGREE])):
-                    prefetch(points, edges[at] * points.shape[1])
+                start = u64(spans[u64(ends[number]), START])
+                for at in range(start, start + u64(spans[u64(ends[number]), DEGREE])):
+                    prefetch(points, edges[at] * width)
+                    if width > _FLOATS_A_LINE:
+                        prefetch(points, edges[at] * width + _FLOATS_A_LINE)
         for number in range(first, last):
             if walking >> number - first & 1:
-                start = np.uint64(spans[np.uint64(ends[number]), START])
-                degree = spans[np.uint64(ends[number]), DEGREE]
+                start = u64(spans[u64(ends[number]), START])
+                degree = spans[u64(ends[number]), DEGREE]
                 distances += degree
-                # Gap and node share one integer, so that the minimum needs no branch.
                 best = here = float_bits(gaps[number]) << 32
-                for at in range(start, start + np.uint64(degree)):
-                    other = np.int64(edges[at])
-                    gap = separation(points, other, query, squared)
-                    best = min(best, float_bits(gap) << 32 | other)
-                    if gap < bar:
-                        bar = _offer(pool, pool_gaps, status, other, gap)
+                for at in range(start, start + u64(degree)):
+                    other = i64(edges[at])
+                    entry = float_bits(separation(points, other, query, squared)) << 32 | other
+                    best = min(best, entry)
+                    if entry < bar:
+                        insert_sorted(pool, entry)
                 if best == here:
                     walking ^= 1 << number - first
                 else:
-                    ends[number] = best & 0xFFFFFFFF
+                    ends[number] = best & _NODE_BITS
                     gaps[number] = bits_float(best >> 32)
                     prefetch(spans, ends[number] * spans.shape[1])
 
     for number in range(first, last):
         while ends[number] < 0:
             gaps[number], ends[number] = gaps[~ends[number]], ends[~ends[number]]
-    status[WALKS] = last
+    count = 0
+    for rank in range(len(pool)):
+        count += pool[rank] != _VACANT
+    status[WALKS], status[POOLED] = last, count
     status[DISTANCES] += distances
 
 

@@ -19,6 +19,11 @@ TILE = 32
 _FLOAT, _INT32, _INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 
 
+def padded(size: int) -> int:
+    """The next multiple of `LANES`."""
+    return -(-size // LANES) * LANES
+
+
 def _data(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     return context.make_array(kind)(context, builder, value)
 
@@ -185,3 +190,32 @@ def bits_float(typing: Any, bits: Any) -> Any:  # noqa: ARG001
         return builder.bitcast(builder.trunc(values[0], _INT32), _FLOAT)
 
     return types.float32(types.int64), build
+
+
+@intrinsic
+def insert_sorted(typing: Any, values: Any, value: Any) -> Any:  # noqa: ARG001
+    """Put `value` among ascending int64 `values`, dropping the largest, unless it is there already.
+
+    It takes no branch that depends on the data. The length must be a multiple of `LANES`.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:  # noqa: ARG001
+        array, kind = _data(context, builder, values, arguments[0]), ir.VectorType(_INT64, LANES)
+        one = builder.insert_element(ir.Constant(kind, None), arguments[1], _INT32(0))
+        new = _lanes(builder, one, [0] * LANES)
+        before = cgutils.alloca_once_value(builder, ir.Constant(kind, [-(2**63)] * LANES))
+        shift = ir.Constant(ir.VectorType(_INT32, LANES), list(range(LANES - 1, 2 * LANES - 1)))
+        seen = cgutils.alloca_once_value(builder, cgutils.false_bit)
+        with cgutils.for_range_slice(builder, _INT64(0), array.nitems, _INT64(LANES)) as (at, _):
+            place = builder.bitcast(builder.gep(array.data, [at]), kind.as_pointer())
+            old = builder.load(place, align=8)
+            equal = builder.bitcast(builder.icmp_signed("==", old, new), ir.IntType(LANES))
+            twin = builder.or_(builder.load(seen), cgutils.is_true(builder, equal))
+            previous = builder.shuffle_vector(builder.load(before), old, shift)
+            pushed = _call(builder, f"llvm.smax.v{LANES}i64", kind, previous, new)
+            merged = _call(builder, f"llvm.smin.v{LANES}i64", kind, old, pushed)
+            builder.store(builder.select(twin, old, merged), place, align=8)
+            builder.store(old, before)
+            builder.store(twin, seen)
+
+    return types.void(values, types.int64), build

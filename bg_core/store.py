@@ -21,16 +21,16 @@ from bg_core.search import (
     Search,
     new_search,
 )  # fmt: skip
-from bg_core.simd import LANES
+from bg_core.simd import padded
 
 UNBOUNDED = 2**31 - 1
 _SPAN_COLUMNS = 4
 _EDGE_SLACK = 4096
 
 
-def padded(size: int, unit: int = LANES) -> int:
-    """The next multiple of `unit`."""
-    return -(-size // unit) * unit
+def span_places(starts: Array, degrees: Array) -> Array:
+    """The places in the edge pool of several nodes' edges, one node after another."""
+    return np.arange(degrees.sum()) + np.repeat(starts - (np.cumsum(degrees) - degrees), degrees)
 
 
 class Store:
@@ -77,13 +77,13 @@ class GraphStore(Store):
         super().__init__(dimensions, label_size, squared=squared, seed=seed)
         self.rules = rules
         self._search: Search = new_search(self.width, rules.restarts, pool if rules.links else 0)
-        self.partners = np.empty(rules.restarts + pool, np.int64)
+        self.partners = np.empty(rules.restarts + padded(pool), np.int64)
         self._insert_rows: Callable[..., int] | None = None
 
     def insert(self, points: Array, labels: Array) -> Array:
         """Learn rows in order. Returns the node that each became, or -1."""
-        points = np.require(points, np.float32, "CW")
-        labels = np.require(labels, np.float32, "CW")
+        points = np.require(points, np.float32, ("C", "W"))
+        labels = np.require(labels, np.float32, ("C", "W"))
         if points.shape[1] > self.width or labels.shape != (
             len(points),
             self.graph.labels.shape[1],
@@ -113,8 +113,7 @@ class GraphStore(Store):
         """A compact copy of the graph, or of its first `nodes` and the edges among them."""
         graph, nodes = self.graph, len(self) if nodes is None else nodes
         degrees = graph.spans[:nodes, DEGREE].copy()
-        shifts = graph.spans[:nodes, START] - (np.cumsum(degrees) - degrees)
-        edges = graph.edges[np.arange(degrees.sum()) + np.repeat(shifts, degrees)]
+        edges = graph.edges[span_places(graph.spans[:nodes, START], degrees)]
         counts = self.status[[ROWS_SEEN, STORED]]
         if nodes < len(self):
             owners = np.repeat(np.arange(nodes), degrees)[edges < nodes]

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from bg_core.jit import Array, helper, kernel
 from bg_core.search import (
     DISTANCES,
@@ -15,6 +13,7 @@ from bg_core.search import (
     Graph,
     Search,
     begin,
+    pooled,
     walk,
 )  # fmt: skip
 from bg_core.simd import copy_into
@@ -107,6 +106,7 @@ def nearest_rows(
     for row in range(len(queries)):
         copy_into(search.query, queries[row])
         begin(search, graph.status[SEED])
-        walk(graph, search, restarts, np.int64(NO_DEADLINE))
-        for k in range(search.status[POOLED]):
-            distances[row, k], nodes[row, k] = distance(graph, search.pool_gaps[k]), search.pool[k]
+        walk(graph, search, restarts, NO_DEADLINE)
+        for k in range(min(search.status[POOLED], nodes.shape[1])):
+            nodes[row, k], gap = pooled(search, k)
+            distances[row, k] = distance(graph, gap)

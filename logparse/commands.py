@@ -12,7 +12,7 @@ import numpy as np
 from logparse.errors import LogError
 from logparse.forward import Legs, clamp, combine_legs
 from logparse.frames import SLOTS, TEAM_SIZE
-from logparse.jit import Array, inline, kernel
+from logparse.jit import Array, inline, kernel, u64
 from logparse.physics import Physics
 from logparse.source import Source
 
@@ -119,7 +119,7 @@ def _index_lines(text: Array, left: Array, right: Array, out: Array) -> int:
                 if text[at] == _COLON and 1 <= unum <= TEAM_SIZE:
                     slot, i = side * TEAM_SIZE + unum - 1, at + 1
         start = i
-        while text[np.uint64(i)] != _LF:
+        while text[u64(i)] != _LF:
             i += 1
         if slot >= 0:
             out[count, 0], out[count, 1], out[count, 2] = cycle, stoppage, slot

@@ -1,5 +1,6 @@
 """A table of dribbler transitions, and its npz and CSV files."""
 
+import itertools
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -108,9 +109,7 @@ class Dataset:
     def games(self) -> list["Dataset"]:
         """One dataset for each run of one game."""
         bounds = [*self.game_starts(), len(self)]
-        return [
-            self.take(slice(start, end)) for start, end in zip(bounds, bounds[1:], strict=False)
-        ]
+        return [self.take(slice(start, end)) for start, end in itertools.pairwise(bounds)]
 
     def main_physics(self) -> Mapping[str, float]:
         """The physics of the game with the most rows, completed with the standard values."""

@@ -40,7 +40,7 @@ def clamp(value: float, low: float, high: float) -> float:
 @helper
 def reach(physics: Physics) -> float:
     """How far from the player's centre the ball's centre may be for a kick."""
-    return physics.player_size + physics.ball_size + physics.kickable_margin  # type: ignore[no-any-return]
+    return physics.player_size + physics.ball_size + physics.kickable_margin
 
 
 @helper
@@ -73,7 +73,7 @@ def dash_rate(direction: float, physics: Physics) -> float:
         share = side + (back - side) * (quarters - 1.0)
     elif quarters > 0.0:
         share = 1.0 + (side - 1.0) * quarters
-    return share * physics.dash_power_rate  # type: ignore[no-any-return]
+    return share * physics.dash_power_rate
 
 
 @helper

@@ -103,12 +103,10 @@ def trace(
     decay = physics.player_decay
     low, high = decay + physics.player_decay_delta_min, decay + physics.player_decay_delta_max
     player, ax, ay, fitted, dashed = _travel(
-        before, after, np.int64(PX), decay, low, high, physics.player_rand
+        before, after, PX, decay, low, high, physics.player_rand
     )
     kept = physics.ball_decay
-    ball, kx, ky, _, struck = _travel(
-        before, after, np.int64(BX), kept, kept, kept, physics.ball_rand
-    )
+    ball, kx, ky, _, struck = _travel(before, after, BX, kept, kept, kept, physics.ball_rand)
     rotation = wrap(after[BODY] - before[BODY])
     action, power, angle = UNKNOWN, math.nan, math.nan
 

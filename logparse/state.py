@@ -27,7 +27,7 @@ MAX_DRIBBLE_DISTANCE = 5.0
 @helper
 def wrap(degrees: float) -> float:
     """The same angle in [-180, 180]. Works on arrays too."""
-    return degrees - 360.0 * np.rint(degrees / 360.0)  # type: ignore[no-any-return]
+    return degrees - 360.0 * np.rint(degrees / 360.0)
 
 
 @helper

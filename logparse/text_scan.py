@@ -8,7 +8,7 @@ later match fails too, so errors need no checks of their own until the line's en
 import numpy as np
 
 from logparse import frames as f
-from logparse.jit import Array, helper, inline, kernel
+from logparse.jit import Array, helper, i64, inline, kernel, u64
 
 DONE, OTHER_LINE, DAMAGED_LINE = range(3)
 
@@ -24,7 +24,7 @@ _MOTION_FIELDS = 6
 
 @inline
 def _at(text: Array, i: int) -> int:
-    return np.int64(text[np.uint64(i)])  # type: ignore[return-value]
+    return i64(text[u64(i)])
 
 
 @inline
@@ -44,7 +44,7 @@ def _expect(text: Array, i: int, byte: int) -> int:
 def _digits(text: Array, i: int, value: int) -> tuple[int, int]:
     while True:
         digit = _at(text, i) - _ZERO
-        if np.uint64(digit) > np.uint64(9):
+        if u64(digit) > u64(9):
             return value, i
         value = value * 10 + digit
         i += 1
@@ -82,7 +82,7 @@ def _real(text: Array, i: int) -> tuple[float, int]:
         decimals = i - start
     if not 0 < count + decimals <= _MAX_DIGITS:
         return 0.0, len(text) - 1
-    value = mantissa * _TENTHS[np.uint64(decimals)]
+    value = mantissa * _TENTHS[u64(decimals)]
     if _at(text, i) | _LOWER_CASE == _E:
         value, i = _exponent(text, i + 1, value)
     if _at(text, i) > _CLOSE:  # "1.2.3" or "1-2" must not pass as two numbers
@@ -98,7 +98,7 @@ def _reals(text: Array, i: int, out: Array, first: int, most: int) -> tuple[int,
         i = _skip_spaces(text, i)
         if _at(text, i) <= _CLOSE:
             break
-        out[np.uint64(first + count)], i = _real(text, i)
+        out[u64(first + count)], i = _real(text, i)
         count += 1
     return count, i
 
@@ -164,7 +164,7 @@ def _group(text: Array, i: int, reals: Array, integers: Array) -> int:
         count = 0
         i += 1
         while count < len(f.COUNTERS) and _at(text, _skip_spaces(text, i)) > _CLOSE:
-            integers[np.uint64(f.FIRST_COUNTER + count)], i = _integer(text, i)
+            integers[u64(f.FIRST_COUNTER + count)], i = _integer(text, i)
             count += 1
         return i if count >= len(f.COUNTERS) - 1 else len(text) - 1
     if tag == _F and _at(text, i + 1) != _P:

@@ -165,8 +165,8 @@ def _feel(
     truth: Array, last: Array, eye: Array, draws: Array, physics: Physics, view: Array, ages: Array
 ) -> None:
     """Outside the view cone but near: positions only, and the rest is guessed from them."""
-    _sight(truth, np.int64(PX), eye, draws, np.bool_(False), view)
-    _sight(truth, np.int64(BX), eye, draws, np.bool_(False), view)
+    _sight(truth, PX, eye, draws, False, view)
+    _sight(truth, BX, eye, draws, False, view)
     for axis in range(2):
         view[PVX + axis] = (view[PX + axis] - last[PX + axis]) * physics.player_decay
         view[BVX + axis] = (view[BX + axis] - last[BX + axis]) * physics.ball_decay
@@ -205,11 +205,11 @@ def _watch(
                 continue
         looks = first or near or draws[5] < _LOOK_CHANCE[min(age, len(_LOOK_CHANCE) - 1)]
         if first or (looks and draws[6] > _MISS_ONE_CHANCE):
-            _sight(truth, np.int64(PX), eye, draws, np.bool_(True), view)
+            _sight(truth, PX, eye, draws, True, view)
             view[BODY] = wrap(_rounded(truth[BODY] + draws[7] - 0.5, 1.0))
             ages[POS_AGE] = ages[VEL_AGE] = ages[BODY_AGE] = ages[FACE_AGE] = 0
         if first or (draws[6] < 1 - _MISS_ONE_CHANCE if looks else draws[6] < _BALL_ONLY_CHANCE):
-            _sight(truth, np.int64(BX), eye, draws, np.bool_(True), view)
+            _sight(truth, BX, eye, draws, True, view)
             ages[BALL_POS_AGE] = ages[BALL_VEL_AGE] = 0
         elif draws[7] < _HEAR_CHANCE:  # a team-mate says where the ball is; the seen ages stay
             error_x, error_y = polar(0.1 * _HEARSAY_DISTANCE * (draws[8] - 0.5), 360.0 * draws[9])

@@ -275,4 +275,4 @@ def _places(frames: Array) -> list[list[list[float] | None]]:
     places = np.round(frames, 3).tolist()
     for case, slot in np.argwhere(np.isnan(frames).any(axis=2)).tolist():
         places[case][slot] = None
-    return places  # type: ignore[no-any-return]
+    return places

@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from agent_bridge.cases.jit import kernel
 from agent_bridge.cases.roles import assign, order_by_role
 from agent_bridge.cases.situations import OBJECTS
@@ -121,14 +119,14 @@ def _pair_up(
                 cost = square * (1.0 if request.counted[own] else 1e-9)
                 costs[player, other] = _FORBIDDEN if square > request.ranges[own] ** 2 else cost
         if free:
-            assign(costs, np.int64(TEAM_SIZE), reals, integers)
+            assign(costs, TEAM_SIZE, reals, integers)
         for other in range(TEAM_SIZE):
             player = integers[0, other] if free else other
             partners[order[first + player]] = first + other
             if costs[player, other] >= _FORBIDDEN:
                 return math.inf
             total += costs[player, other] * request.counted[order[first + player]]
-    return total  # type: ignore[no-any-return]
+    return total
 
 
 @kernel

@@ -83,7 +83,7 @@ def order_by_role(
                     sign * frame[first + player, 1] - y
                 ) ** 2
                 costs[player, role] = 0.0 if math.isnan(cost) else cost
-        assign(costs, np.int64(TEAM_SIZE), reals, integers)
+        assign(costs, TEAM_SIZE, reals, integers)
         for role in range(TEAM_SIZE):
             order[first + role] = first + integers[0, role]
 

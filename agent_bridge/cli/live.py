@@ -31,7 +31,7 @@ def replay(options: Namespace) -> None:
         total=sum(len(stream.queries) for stream in streams), disable=None, leave=False
     ) as bar:
         result = wire.replay(
-            options.endpoint or default_endpoint(), streams, deadline_ms=options.deadline_ms,
+            options.endpoint or default_endpoint(), streams, timeout_ms=options.deadline_ms,
             real_time=options.real_time, tick=bar.update, learn=not options.no_learn,
             restarts=options.restarts,
         )  # fmt: skip

@@ -48,7 +48,7 @@ def replay(
     endpoint: str,
     streams: Sequence[Stream],
     *,
-    deadline_ms: float = 5.0,
+    timeout_ms: float = 5.0,
     real_time: bool = False,
     tick: Callable[[], object] = lambda: None,
     **fields: Any,
@@ -63,7 +63,7 @@ def replay(
             numbers = [
                 number for number, stream in enumerate(streams) if id(stream.dataset) == game
             ]
-            clients = {number: Client(endpoint, deadline_ms) for number in numbers}
+            clients = {number: Client(endpoint, timeout_ms) for number in numbers}
             start = time.monotonic()
             for due, number, row in _schedule(streams, numbers):
                 if real_time:
@@ -111,8 +111,7 @@ def _answer_vector(reply: dict[str, Any]) -> list[float]:
 def _count_labels(streams: Sequence[Stream], labels: Sequence[Array]) -> dict[str, int]:
     counts = {"consecutive": 0, "labelled": 0, "right": 0}
     for stream, own in zip(streams, labels, strict=True):
-        steps = np.diff(stream.queries[:, CYCLE : CYCLE + 2], axis=0)
-        paired = (steps == (1, 0)).all(axis=1) & (stream.rows[:-1] >= 0)
+        paired = stream.consecutive()
         given = own[1:][paired]
         counts["consecutive"] += len(given)
         counts["labelled"] += int((given >= 0).sum())

@@ -1,6 +1,6 @@
 """The kernel that answers many queries in one call."""
 
-import numpy as np
+from typing import Any
 
 from agent_bridge.model.answer import ANSWER_SIZE
 from agent_bridge.model.encoder import Encoder
@@ -23,13 +23,14 @@ def answer_rows(
 ) -> None:  # fmt: skip
     """Answer a stream of queries from `first` on, without learning. Those before are its past."""
     _, _, dials, physics, _, answer = voting
+    arguments: Any = (*graphs, *voting, track, restarts, NO_DEADLINE)
     for row in range(first + len(out)):
         if row >= first or queries[row, CYCLE] >= 0:
             advance(track, queries[row], physics[0])
         if row >= first:
             perceive(*perception, track)
             if dials[VOTE] == NEARBY:
-                vote_nearby(*graphs, *voting, track, restarts, np.int64(NO_DEADLINE))
+                vote_nearby(*arguments)
             else:
-                vote_by_walks(*graphs, *voting, track, restarts, np.int64(NO_DEADLINE))
+                vote_by_walks(*arguments)
             copy_into(out[row - first], answer[:ANSWER_SIZE])

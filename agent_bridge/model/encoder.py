@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bg_core.jit import Array, helper
+from bg_core.jit import Array, f32, helper
 from bg_core.simd import TILE, dense_tile
 
 # Places in `work`.
@@ -71,7 +71,9 @@ def pack_layers(layers: Sequence[Layer]) -> tuple[Array, Array]:
 
 def checked_encoder(arrays: Mapping[str, Array]) -> Encoder:
     """An encoder from stored arrays. Kernels check no bounds, so every index is checked here."""
-    encoder = Encoder(*(np.require(arrays[name], requirements="CW") for name in Encoder._fields))
+    encoder = Encoder(
+        *(np.require(arrays[name], requirements=("C", "W")) for name in Encoder._fields)
+    )
     tiles, weights, roots, links, values, settings = encoder
     layout = [(array.dtype.str[1:], array.ndim) for array in encoder]
     if layout != [("i8", 2), ("f4", 1), ("u4", 1), ("u4", 1), ("f4", 1), ("f8", 1)]:
@@ -116,7 +118,7 @@ def _run_tiles(encoder: Encoder, work: Array, first: int, last: int) -> None:
         dense_tile(encoder.weights, tiles[tile, 3], inputs, out)
         if tiles[tile, 4]:
             for k in range(TILE):
-                out[k] = out[k] if out[k] > 0 else np.float32(0.0)
+                out[k] = out[k] if out[k] > 0 else f32(0.0)
 
 
 @helper
@@ -153,7 +155,7 @@ def softmax(first: float, second: float, third: float, out: Array) -> None:
 def encode(encoder: Encoder, work: Array, cursors: Array, probabilities: Array) -> None:
     """From the features at the start of `work`, fill in the rest of it and the probabilities."""
     settings, tiles = encoder.settings, len(encoder.tiles)
-    _run_tiles(encoder, work, np.int64(0), tiles - 1)
+    _run_tiles(encoder, work, 0, tiles - 1)
     kick, dash, turn = float(work[OUTPUTS]), float(work[OUTPUTS + 1]), float(work[OUTPUTS + 2])
     top = max(kick, dash, turn)
     runner_up = kick + dash + turn - top - min(kick, dash, turn)

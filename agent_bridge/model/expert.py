@@ -17,7 +17,7 @@ from agent_bridge.model.track import new_track
 from bg_core.growable import Growable
 from bg_core.insert import NO_ROOM, Rules
 from bg_core.jit import Array, entry_point
-from bg_core.search import NO_DEADLINE, POOLED, new_search
+from bg_core.search import NO_DEADLINE, new_search, pool_entries
 from bg_core.store import UNBOUNDED, GraphStore
 from bg_core.votes import INVERSE_DISTANCE, MAJORITY
 from logparse.state import ACTIONS
@@ -74,8 +74,8 @@ class Expert:
 
     def _bound_learning(self) -> None:
         pinned = len(self._learner)
-        limits = {"pinned": pinned, "max_nodes": pinned + self._config.capacity}
-        self._rules = self._learner.rules._replace(**limits)
+        most = pinned + self._config.capacity
+        self._rules = self._learner.rules._replace(pinned=pinned, max_nodes=most)
 
     def compile_perception(self) -> None:
         """Compile the encoder's kernel, or load it from the cache."""
@@ -130,10 +130,7 @@ class Expert:
         """Distance, whether it was learned online, and the case, for the last answer's neighbours."""
         found = []
         for store, search in zip((self.trained, self.live), self._voting, strict=False):
-            pooled = search.status[POOLED] if len(store) else 0
-            for node, gap in zip(
-                search.pool[:pooled], search.pool_gaps[:pooled].tolist(), strict=True
-            ):
+            for node, gap in pool_entries(search):
                 place = node - self._rules.pinned
                 learned = bool(store is self._learner and place >= 0)
                 case = self._learned_cases.array[place] if learned else self.trained_cases[node]

@@ -27,8 +27,8 @@ from logparse.state import ACTIONS, AGES, UNKNOWN
 
 _NAN = math.nan
 _NO_OBSERVER, _NO_AGES = (_NAN,) * 2, (_NAN,) * AGES
-_pack_query = struct.Struct(f"{QUERY_SIZE}d").pack_into
-_unpack_answer = struct.Struct(f"{a.ANSWER_SIZE}d").unpack_from
+_pack_query: Any = struct.Struct(f"{QUERY_SIZE}d").pack_into
+_unpack_answer: Any = struct.Struct(f"{a.ANSWER_SIZE}d").unpack_from
 _IMPOSSIBLE = (
     f"impossible state: positions must lie within {o.OFF_PITCH:g} m of the pitch, velocities "
     f"within {o.MAX_SPEED:g} and the body angle within {o.MAX_ANGLE:g}"
@@ -312,7 +312,7 @@ class OpponentModel:
 
     def predict_many(self, queries: Array, restarts: int = 0, threads: int = 1) -> Array:
         """Answer one client's stream from `make_queries`, without learning: a `Prediction` a row."""
-        queries = np.require(queries, np.float64, "CW")
+        queries = np.require(queries, np.float64, ("C", "W"))
         answers = np.empty((len(queries), a.ANSWER_SIZE))
         if queries.shape[1:] != (QUERY_SIZE,) or not 0 <= restarts <= MAX_RESTARTS:
             raise DribblecastError("give queries from make_queries, and valid restarts")

@@ -112,7 +112,7 @@ def _estimate(track: Array, query: Array, follows: bool, physics: Physics) -> No
     if age == 0.0:
         drift = 0.04 + 0.012 * distance + 0.3 * length(query[PVX], query[PVY])
         track[PLAYER_VARIANCE] = _refine(
-            track, query, np.int64(PX), 1.0 / physics.player_decay, drift, follows,
+            track, query, PX, 1.0 / physics.player_decay, drift, follows,
             track[PLAYER_VARIANCE],
         )  # fmt: skip
     else:  # world models move an unseen player by his decayed velocity, so they lag behind him
@@ -126,7 +126,7 @@ def _estimate(track: Array, query: Array, follows: bool, physics: Physics) -> No
     unseen = query[FIRST_AGE + BALL_POS_AGE] > 0.0
     missed_kick = track[FIRST_AGE + BALL_VEL_AGE] > 0.0 and track[STRUCK] > 1.0
     variance = _refine(
-        track, query, np.int64(BX), 1.0 / kept, 0.02 + 0.007 * distance,
+        track, query, BX, 1.0 / kept, 0.02 + 0.007 * distance,
         follows and not missed_kick, 0.0 if unseen else track[BALL_VARIANCE],
     )  # fmt: skip
     track[BALL_VARIANCE] = track[BALL_VARIANCE] + 0.02 if unseen and follows else variance
@@ -149,7 +149,7 @@ def advance(track: Array, given: Array, physics: Physics) -> int:
     if math.isnan(query[FIRST_AGE]):
         _guess_ages(track, query, follows and not query[EXACT], physics)
     if follows and query[EXACT]:
-        player, ball, action, power, angle, decay = trace(track, query, physics, np.int64(ALONE))
+        player, ball, action, power, angle, decay = trace(track, query, physics, ALONE)
         follows = player != RELOCATED and ball != RELOCATED
         if player == FREE and length(query[PVX], query[PVY]) > 0.02:
             track[DECAY] = decay

@@ -13,7 +13,7 @@ from agent_bridge.model.observe import ACTION
 from agent_bridge.model.track import ESTIMATE
 from bg_core.insert import Rules, attach
 from bg_core.jit import Array, helper
-from bg_core.search import POOLED, SEED, SQUARED, WALKS, Graph, Search, begin, walk
+from bg_core.search import POOLED, SEED, SQUARED, WALKS, Graph, Search, begin, pooled, walk
 from bg_core.simd import copy_into
 from bg_core.votes import decide, lead
 from logparse.forward import clamp, motion
@@ -30,9 +30,9 @@ VOTE, MOST_RESTARTS, SETTLE, BANDWIDTH, DIALS = range(6, 11)
 
 _PRIOR_COUNT = 1.0
 _DOUBT = 0.02
-_FIRST_RESTARTS = 2
+_FIRST_RESTARTS = 4
 _TURN_RESTARTS = 26
-_STEEPNESS = 16.0
+_STEEPNESS = 32.0
 _RATE = 0.1
 _MEMORY = 0.99
 _MAX_WEIGHT = 2.0
@@ -44,10 +44,10 @@ def _weigh(graph: Graph, search: Search, bandwidth: float, answer: Array, at: in
     answer[at] = answer[at + 1] = answer[at + 2] = 0.0
     total = _PRIOR_COUNT
     for k in range(search.status[POOLED]):
-        gap = search.pool_gaps[k]
+        node, gap = pooled(search, k)
         square = (gap if graph.status[SQUARED] else gap * gap) / (bandwidth * bandwidth)
         weight = 1.0 / (1.0 + square * square)
-        answer[at + int(graph.labels[search.pool[k], 0])] += weight
+        answer[at + int(graph.labels[node, 0])] += weight
         total += weight
     for k in range(3 if search.status[POOLED] else 0):
         expected = answer[a.PRIOR + k] * (1.0 - _DOUBT) + _DOUBT / 3.0
@@ -94,8 +94,8 @@ def vote_nearby(
             for source in range(3):
                 answer[action] += dials[source] * answer[a.EVIDENCE + 3 * source + action]
         softmax(answer[0], answer[1], answer[2], answer)
-        goal = min(2 * done, int(most * (1.0 - lead(answer[:3])) ** _STEEPNESS))
-        more &= settle and done < goal
+        goal = min(2 * done, int(most * (1.0 - lead(answer[:3])) ** _STEEPNESS)) if settle else 0
+        more &= done < goal
     answer[a.RESTARTS] = max(in_trained.status[WALKS], in_live.status[WALKS])
     _foresee(track, work, physics[0], answer)
 

@@ -90,10 +90,8 @@ def _in_body_frame(states: Array) -> Array:
 
 
 def _counts(x: Array, y: Array, bins: tuple[Array, Array]) -> list[list[int]]:
-    inside = (
-        np.clip(values, edges[0], edges[-1]) for values, edges in zip((x, y), bins, strict=True)
-    )
-    return np.histogram2d(*inside, bins)[0].astype(int).tolist()  # type: ignore[no-any-return]
+    x, y = np.clip(x, bins[0][0], bins[0][-1]), np.clip(y, bins[1][0], bins[1][-1])
+    return np.histogram2d(x, y, list(bins))[0].astype(int).tolist()
 
 
 def _habits(scored: Scored, unum: int | None) -> dict[str, Any]:

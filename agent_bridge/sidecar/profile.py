@@ -40,13 +40,13 @@ class Profile:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             for number in itertools.count(1):
                 if lock := Lock.try_for(folder / f".sidecar-{number}.lock"):
+                    self.close = lock.release
                     break
         except OSError as error:
             raise DribblecastError(
                 f"cannot keep a profile in {folder} ({error.strerror}); give --profile a writable path"
             ) from error
         self.path = folder / f"sidecar-{number}.npz"
-        self.close = lock.release
         for leftover in folder.glob(f".{self.path.name}.*.partial"):
             leftover.unlink()
 

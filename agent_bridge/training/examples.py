@@ -1,7 +1,7 @@
 """From a dataset to what each expert is trained on."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,12 +44,12 @@ def _describe(queries: Array, rows: Array, dataset: Dataset, physics: Array, raw
     size = EXACT if raw else len(EXACT_FEATURES if queries[0, EXACT] else VIEW_FEATURES)
     features, sides = np.empty((len(queries), size), np.float32), np.empty(len(queries))
     describe_rows(queries, new_track(), physics, raw, features, sides)
-    if (rows < 0).any():
-        features, sides, queries, rows = (a[rows >= 0] for a in (features, sides, queries, rows))
+    scored = np.flatnonzero(rows >= 0) if (rows < 0).any() else slice(None)
+    queries, rows = queries[scored], rows[scored]
     actions, parameters = dataset.actions[rows], dataset.parameters[rows]
     cases = np.column_stack([queries[:, :EXACT], actions, parameters]).astype(np.float32)
-    parameters[:, 1] *= sides
-    return Examples(features, actions, parameters, cases)
+    parameters[:, 1] *= sides[scored]
+    return Examples(features[scored], actions, parameters, cases)
 
 
 def _join(parts: list[Examples]) -> Examples:
@@ -104,7 +104,7 @@ def displaced(dataset: Dataset, rng: np.random.Generator) -> Dataset:
         (rng.normal(0, _SHIFT, (count, 2)) @ (1, 1j))[runs],
     )
     pivot = (dataset["px"] + 1j * dataset["py"])[starts][runs]
-    columns = {**dataset.columns, "body": wrap(dataset["body"] + degrees)}
+    columns: dict[str, Any] = {**dataset.columns, "body": wrap(dataset["body"] + degrees)}
     names = (*STATE_NAMES[:-1], *DEFENDER_NAMES)
     for x, y in zip(names[::2], names[1::2], strict=True):
         vector = dataset[x] + 1j * dataset[y]
