@@ -160,7 +160,10 @@ def dataset_suffix(path: str | os.PathLike[str]) -> str:
 
 def _parse_physics(text: str) -> dict[str, float]:
     try:
-        return {name: float(value) for name, value in (p.split("=") for p in text.lower().split())}
+        return {
+            name: float(value.replace(",", "."))
+            for name, value in (p.split("=") for p in text.lower().split())
+        }
     except ValueError:
         raise LogError(f"physics is {text[:40]!r}, not a list of name=value") from None
 

@@ -92,6 +92,13 @@ def _travel(
 
 
 @helper
+def kick_for(state: Array, ax: float, ay: float, physics: Physics) -> tuple[float, float]:
+    """The power, however great, and the direction of the kick that accelerates the ball so."""
+    rate = physics.kick_power_rate * (1.0 - kick_handicap(state, physics))
+    return length(ax, ay) / rate, wrap(bearing(ax, ay) - state[BODY])
+
+
+@helper
 def trace(
     before: Array, after: Array, physics: Physics, rival: int
 ) -> tuple[int, int, int, float, float, float]:
@@ -123,15 +130,14 @@ def trace(
         moment = rotation * (1.0 + inertia * length(before[PVX], before[PVY]))
         action, angle = TURN, clamp(moment, physics.minmoment, physics.maxmoment)
     elif struck and rival != TACKLER and ball_distance(before) <= widest_reach(physics) + _ROUNDING:
-        rate = physics.kick_power_rate * (1.0 - kick_handicap(before, physics))
+        strength, direction = kick_for(before, kx, ky, physics)
         noise = 2.0 * physics.ball_rand * length(before[BVX] + kx, before[BVY] + ky) + _KICK_NOISE
         if rival == SECOND_KICKER:
             # On the ball, a player who neither dashes nor turns kicks, unless a tackle has felled
             # him. But the two pushes cannot be told apart.
             action = KICK
-        elif length(kx, ky) <= physics.maxpower * rate + noise:  # more than that takes a tackle
-            action, angle = KICK, wrap(bearing(kx, ky) - before[BODY])
-            power = min(length(kx, ky) / rate, physics.maxpower)
+        elif (strength - physics.maxpower) * physics.kick_power_rate <= noise:  # or it was a tackle
+            action, power, angle = KICK, min(strength, physics.maxpower), direction
     return player, ball, action, power, angle, fitted
 
 

@@ -20,11 +20,15 @@ SCORES = 124
 """The three log-probabilities, floored."""
 HIDDEN = 128
 OUTPUTS = 384
-"""The network's three class scores, then power and angle for each action."""
+"""The network's three class scores, then two numbers for each action.
+
+For a dash or turn they are power and angle. For a kick they are the ball's step in the body frame,
+which is what the kicker chooses; power and direction follow from it by physics.
+"""
 KEY = OUTPUTS + TILE
 WORK_SIZE = KEY + TILE
 
-POWER_UNIT, ANGLE_UNIT = 100.0, 180.0
+POWER_UNIT, ANGLE_UNIT, STEP_UNIT = 100.0, 180.0, 1.5
 SCORE_FLOOR = -7.0
 TREES_ABREAST = 24
 MAX_TREE_DEPTH = 32

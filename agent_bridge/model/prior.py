@@ -9,7 +9,7 @@ from bg_core.jit import Array
 from logparse.state import DASH, KICK, TURN
 
 _STATE_LIMITS = np.array([52.5, 34.0, 52.5, 34.0, 0.42, 0.42, 2.8, 2.8, 180.0])
-_USUAL_PARAMETERS = np.array([[50.0, 0.0], [100.0, 0.0], [0.0, 0.0]])
+_USUAL_PARAMETERS = np.array([[0.6, 0.0], [1.0, 0.0], [0.0, 0.0]])
 
 # Rounded from the weights that training on the helios drills gives these features.
 _KEY_WEIGHTS = {
@@ -32,7 +32,7 @@ def assemble(layers: list[Layer], **trees: Array) -> Encoder:
 
 def _outputs(inputs: int, scores: Array, parameters: Array) -> Array:
     matrix = np.zeros((inputs + 1, 9))
-    matrix[-1] = [*scores, *(parameters / (e.POWER_UNIT, e.ANGLE_UNIT)).ravel()]
+    matrix[-1] = [*scores, *parameters.ravel()]
     return matrix
 
 

@@ -7,7 +7,7 @@ How much the scores, the trained graph and the live graph each count is itself l
 import math
 
 from agent_bridge.model import answer as a
-from agent_bridge.model.encoder import ANGLE_UNIT, OUTPUTS, POWER_UNIT, softmax
+from agent_bridge.model.encoder import ANGLE_UNIT, OUTPUTS, POWER_UNIT, STEP_UNIT, softmax
 from agent_bridge.model.jit import kernel
 from agent_bridge.model.observe import ACTION
 from agent_bridge.model.track import ESTIMATE
@@ -17,8 +17,9 @@ from bg_core.search import POOLED, SEED, SQUARED, WALKS, Graph, Search, begin, p
 from bg_core.simd import copy_into
 from bg_core.votes import decide, lead
 from logparse.forward import clamp, motion
+from logparse.inverse import kick_for
 from logparse.physics import Physics
-from logparse.state import BX, DASH, KICK, PX, TURN
+from logparse.state import BODY, BVX, BVY, BX, DASH, KICK, PX, TURN, polar
 
 NEARBY = -1
 POOL = 16
@@ -59,10 +60,15 @@ def _foresee(track: Array, work: Array, physics: Physics, answer: Array) -> None
     """Choose the action, the first of equals, and work out where it takes player and ball."""
     action = KICK if answer[KICK] >= answer[DASH] else DASH
     action = action if answer[action] >= answer[TURN] else TURN
-    limit = physics.max_dash_power if action == DASH else physics.maxpower
-    power = clamp(work[OUTPUTS + 3 + 2 * action] * POWER_UNIT, 0.0, limit)
-    angle = clamp(work[OUTPUTS + 4 + 2 * action] * ANGLE_UNIT * answer[a.SIDE], -180.0, 180.0)
     state = track[ESTIMATE:]
+    first, second = work[OUTPUTS + 3 + 2 * action], work[OUTPUTS + 4 + 2 * action] * answer[a.SIDE]
+    power = clamp(first * POWER_UNIT, 0.0, physics.max_dash_power)
+    angle = clamp(second * ANGLE_UNIT, -180.0, 180.0)
+    if action == KICK:
+        cos, sin = polar(STEP_UNIT, state[BODY])
+        ax, ay = first * cos - second * sin - state[BVX], first * sin + second * cos - state[BVY]
+        power, angle = kick_for(state, ax, ay, physics)
+        power = min(power, physics.maxpower)
     px, py, bx, by, _ = motion(state, action, power, angle, physics)
     answer[a.CHOICE] = action
     moved = state[PX] + px, state[PX + 1] + py, state[BX] + bx, state[BX + 1] + by

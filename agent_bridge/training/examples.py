@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from agent_bridge.model.encoder import ANGLE_UNIT, POWER_UNIT, STEP_UNIT
 from agent_bridge.model.features import EXACT_FEATURES, VIEW_FEATURES
 from agent_bridge.model.perceive import describe_rows
 from agent_bridge.model.query import CYCLE, EXACT, FIRST_AGE, OBSERVER_X
@@ -12,7 +13,7 @@ from agent_bridge.model.track import new_track
 from agent_bridge.streams import dataset_queries, view_queries
 from bg_core.jit import Array
 from logparse.dataset import DEFENDER_NAMES, Dataset
-from logparse.state import STATE_NAMES, wrap
+from logparse.state import KICK, STATE_NAMES, wrap
 from logparse.vision import simulate_views
 
 _SHIFT = 2.0
@@ -31,7 +32,7 @@ class Examples(NamedTuple):
     features: Array
     actions: Array
     parameters: Array
-    """Power and angle, mirrored as the features are."""
+    """The two numbers that the network gives for the action, mirrored as the features are."""
     cases: Array
     """(examples, CASE_SIZE)"""
 
@@ -46,10 +47,22 @@ def _describe(queries: Array, rows: Array, dataset: Dataset, physics: Array, raw
     describe_rows(queries, new_track(), physics, raw, features, sides)
     scored = np.flatnonzero(rows >= 0) if (rows < 0).any() else slice(None)
     queries, rows = queries[scored], rows[scored]
-    actions, parameters = dataset.actions[rows], dataset.parameters[rows]
-    cases = np.column_stack([queries[:, :EXACT], actions, parameters]).astype(np.float32)
-    parameters[:, 1] *= sides[scored]
-    return Examples(features[scored], actions, parameters, cases)
+    actions = dataset.actions[rows]
+    cases = np.column_stack([queries[:, :EXACT], actions, dataset.parameters[rows]])
+    targets = _parameter_targets(dataset)[rows]
+    targets[:, 1] *= sides[scored]
+    return Examples(features[scored], actions, targets, cases.astype(np.float32))
+
+
+def _parameter_targets(dataset: Dataset) -> Array:
+    step = dataset["next_bx"] - dataset["bx"] + 1j * (dataset["next_by"] - dataset["by"])
+    step *= np.exp(-1j * np.radians(dataset["body"])) / STEP_UNIT
+    kicked = (dataset.actions == KICK)[:, None]
+    return np.where(
+        kicked,
+        np.column_stack([step.real, step.imag]),
+        dataset.parameters / (POWER_UNIT, ANGLE_UNIT),
+    )
 
 
 def _join(parts: list[Examples]) -> Examples:

@@ -1,4 +1,4 @@
-"""Fitting the encoder's network: class scores, and each action's power and angle."""
+"""Fitting the encoder's network: class scores, and each action's parameters."""
 
 import itertools
 from collections.abc import Callable
@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent_bridge.model.encoder import ANGLE_UNIT, POWER_UNIT
 from agent_bridge.training.optimizer import Soap
 from bg_core.jit import Array
 from logparse.state import ACTIONS
@@ -45,7 +44,7 @@ def fit_network(
     mean, spread = features.mean(axis=0, dtype=np.float64), features.std(axis=0) + 1e-2
     inputs = ((features - mean.astype(np.float32)) / spread).astype(np.float32, copy=False)
     targets = np.full((len(inputs), _CLASSES, 2), np.nan, np.float32)
-    targets[np.arange(len(inputs)), actions] = parameters / (POWER_UNIT, ANGLE_UNIT)
+    targets[np.arange(len(inputs)), actions] = parameters
     targets = np.hstack(
         [np.eye(_CLASSES, dtype=np.float32)[actions], targets.reshape(len(inputs), -1)]
     )

@@ -62,7 +62,7 @@ class _Trainer:
         examples = raw_examples(self._dataset, self._physics)
         usual = np.zeros((len(ACTIONS), 2))
         for action, part in np.ndindex(usual.shape):
-            values = examples.cases[examples.actions == action, -2 + part]
+            values = examples.parameters[examples.actions == action, part]
             usual[action, part] = (
                 np.median(values[np.isfinite(values)]) if np.isfinite(values).any() else 0
             )

@@ -1,0 +1,218 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agent_bridge.config import load_config
+from agent_bridge.errors import DribblecastError
+from agent_bridge.evaluation.in_process import evaluate
+from agent_bridge.evaluation.metrics import summarise
+from agent_bridge.model import OpponentModel, Session, load_model
+from agent_bridge.model.encoder import OUTPUTS, SCORES, Layer, new_work
+from agent_bridge.model.perceive import key_rows
+from agent_bridge.model.prior import assemble
+from agent_bridge.streams import dataset_queries, exact_stream, view_streams
+from agent_bridge.training import network, trees
+from agent_bridge.training.train import train
+from bg_core import BoundaryGraph
+from logparse import ACTIONS, make_physics, step
+from logparse.state import DASH, TURN
+from support import DATA, RUNNING
+
+PHYSICS = make_physics()[0]
+
+
+def test_it_beats_the_rules_on_another_recording(trained, other_drill):
+    scores = summarise(evaluate(trained, [exact_stream(other_drill)]))
+    assert scores["error"] < 0.05 < 0.13 < scores["baselines"]["kick_if_in_reach"]
+    assert scores["calibration_error"] < 0.03
+    for name in ("kick_power", "turn_moment"):
+        assert scores["parameters"][name]["model"] < scores["parameters"][name]["class_median"] / 2
+    assert all(errors["model"] < errors["coasting"] for errors in scores["next_position"].values())
+
+
+def test_the_shipped_model_reads_recorded_views(match):
+    scores = summarise(evaluate(load_model(), view_streams(match, [DATA / "match.csv.gz"])))
+    assert scores["error"] < 0.75 * scores["baselines"]["kick_if_in_reach"]
+
+
+def test_the_paper_preset_is_the_plain_graph(drill, other_drill):
+    model = train(drill, load_config("paper"), seed=3)
+    graph = BoundaryGraph(weights="range", seed=3).fit(drill.states, drill.actions)
+    error = evaluate(model, [exact_stream(other_drill)]).wrong.mean()
+    assert model.nodes == pytest.approx(len(graph), rel=0.03)
+    assert error == pytest.approx(
+        1 - graph.score(other_drill.states, other_drill.actions), abs=0.02
+    )
+    votes = np.multiply(model.predict(RUNNING, restarts=50)[:3], 50)
+    assert votes == pytest.approx(votes.round())
+
+
+def test_kernels_evaluate_the_network_and_the_trees_as_they_were_fitted():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(600, 7)).astype(np.float32)
+    booster = trees.fit_booster(
+        rows, (rows[:, 0] > 0) + (rows[:, 1] > 1) * 1, None, {"num_iterations": 11}, lambda: None
+    )
+    flat, matrices = (
+        trees.flatten(booster),
+        [rng.normal(0, 0.1, shape).astype("f4") for shape in ((8, 64), (65, 9))],
+    )
+    layers = [
+        Layer(0, 128, matrices[0], True),
+        Layer(128, OUTPUTS, matrices[1]),
+        Layer(SCORES, OUTPUTS + 32, np.eye(4, 3)),
+    ]
+    encoder = assemble(
+        layers,
+        roots=flat.roots,
+        links=flat.links,
+        values=flat.values,
+        settings=np.array([0.3, 0.7, 1e9, 0, 8]),
+    )
+    key_rows(encoder, rows, *new_work(), np.empty(3), keys := np.empty((600, 3), np.float32))
+    scores = 0.3 * network.forward(matrices, rows)[-1][:, :3] + 0.7 * booster.predict(
+        rows, raw_score=True
+    )
+    assert np.exp(keys) == pytest.approx(network.class_probabilities(scores), abs=1e-4)
+
+
+def test_single_batch_and_threads_agree(trained, other_drill):
+    single = evaluate(trained, [exact_stream(other_drill)]).answers
+    for threads in (1, 3):
+        assert trained.predict_many(dataset_queries(other_drill), threads=threads) == pytest.approx(
+            single, abs=1e-4
+        )
+
+
+@pytest.mark.parametrize("rows", [1, 30, 150])
+def test_very_few_rows_still_give_a_repeatable_model(drill, rows):
+    first, second = (train(drill.take(slice(rows)), seed=5) for _ in range(2))
+    for exact in (True, False):
+        assert first.predict(RUNNING, exact) == second.predict(RUNNING, exact)
+        assert first.predict(RUNNING, exact).action == "dash"
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_an_untrained_model_answers_and_learns(preset, drill):
+    model = OpponentModel.untrained(load_config(preset))
+    assert model.predict(RUNNING).action == "dash"
+    learning = evaluate(model, [exact_stream(drill)], learn=True).wrong[2000:].mean()
+    assert learning < {"default": 0.09, "paper": 0.3}[preset]
+    assert model.nodes == 0  # evaluation learns on a copy
+
+
+@given(
+    st.lists(st.floats(-1, 1), min_size=9, max_size=9),
+    st.booleans(),
+    st.lists(st.sampled_from([0, 1, 7, 1000]), min_size=6, max_size=6),
+)
+def test_any_possible_state_gets_a_sound_answer(trained, shares, exact, ages):
+    state = np.multiply(shares, [72, 54, 72, 54, 10, 10, 10, 10, 360])
+    answer = trained.predict(state, exact, ages=ages, observer=state[:2])
+    assert np.isfinite(answer).all()
+    assert sum(answer.probs.values()) == pytest.approx(1)
+    assert answer.probs[answer.action] == max(answer.probs.values())
+
+
+@pytest.mark.parametrize(
+    "state", [RUNNING[:8], [*RUNNING[:8], "x"], [np.nan, *RUNNING[1:]], [80, *RUNNING[1:]]]
+)
+def test_an_impossible_state_is_refused(trained, state):
+    with pytest.raises(DribblecastError, match="state"):
+        trained.predict(state)
+
+
+def test_only_hard_queries_get_many_restarts(trained, other_drill):
+    answers = [trained.predict(state, True) for state in other_drill.states]
+    hardest = max(range(len(answers)), key=lambda row: answers[row].restarts)
+    assert np.median([answer.restarts for answer in answers]) <= 4
+    assert answers[hardest].restarts > 200
+    assert max(answers[hardest].probs.values()) < 0.6
+    assert trained.predict(other_drill.states[hardest], True, deadline_ms=0).restarts == 1
+    assert trained.predict(RUNNING, True, restarts=77).restarts == 77
+
+
+@pytest.mark.parametrize(
+    ("change", "learned"),
+    [
+        ({}, "dash"),
+        ({"cycle": 12}, None),
+        ({"cycle": 10}, None),
+        ({"unum": 8}, None),
+        ({"exact": False}, None),
+        ({"state": [0, 0, -2, 0, 0, 0, 0, 0, 0]}, None),
+    ],
+)
+def test_what_breaks_the_pairing(change, learned):
+    model, session = OpponentModel.untrained(), Session()
+    model.predict(RUNNING, True, session=session, cycle=10, unum=7)
+    following = {
+        "state": step(RUNNING, DASH, 100, 0, PHYSICS),
+        "exact": True,
+        "cycle": 11,
+        "unum": 7,
+    }
+    model.predict(**{**following, **change}, session=session)
+    assert model.learn_from(session) == learned
+    assert model.nodes == (learned is not None)
+
+
+@pytest.mark.parametrize(
+    ("before", "view", "learned"),
+    [
+        (RUNNING, {"unum": 7, "ages": [0] * 6}, "turn"),
+        (RUNNING, {"unum": -1, "ages": [0] * 6}, None),
+        (RUNNING, {"unum": 7, "ages": [0, 1, 0, 1000, 0, 0]}, None),
+        ([10, 5, 2, 5, 0, 0, 0, 0, 0], {"unum": 7, "ages": [0] * 6}, None),
+    ],
+)
+def test_only_fresh_views_of_a_known_dribbler_are_learned(before, view, learned):
+    model, session = OpponentModel.untrained(), Session()
+    for cycle, state in enumerate([before, step(before, TURN, 0, 90, PHYSICS)]):
+        model.predict(state, session=session, cycle=cycle, **view)
+    assert model.learn_from(session) == learned
+
+
+def test_a_view_carried_forward_is_not_taken_for_a_dash():
+    reckoned = np.add(RUNNING, [-0.35, 0, -0.6, 0, 0, 0, 0.036, 0, 0])
+    assert OpponentModel.untrained().learn(RUNNING, next_state=reckoned) is None
+
+
+def test_recorded_views_are_labelled_rightly(match):
+    model, given = OpponentModel.untrained(), []
+    for stream in view_streams(match, [DATA / "match.csv.gz"]):
+        for row in np.flatnonzero(stream.consecutive()):
+            before, after = stream.queries[row : row + 2]
+            if not before[15:].any() and not after[15:].any():
+                label = model.learn(
+                    before[:9], next_state=after[:9], ages=[0] * 6, observer=after[13:15]
+                )
+                given.append((label, ACTIONS[match.actions[stream.rows[row]]]))
+    labelled = [label == truth for label, truth in given if label]
+    assert len(labelled) > 0.7 * len(given) > 15
+    assert np.mean(labelled) >= 0.97
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_new_evidence_outweighs_training_and_older_evidence(trained, exact):
+    model = trained.copy()
+    assert model.predict(RUNNING, exact).action == "dash"
+    for action in ("turn", "kick"):
+        for _ in range(40):
+            model.learn(RUNNING, action, exact=exact)
+        assert model.predict(RUNNING, exact).action == action
+    nearest = model.explain(1)[0]
+    assert (nearest.learned, nearest.action, nearest.distance) == (True, "kick", 0)
+    assert nearest.state == pytest.approx(RUNNING)
+
+
+def test_learning_goes_on_at_the_memory_bound(trained, other_drill):
+    model = trained.copy(dataclasses.replace(trained.config, capacity=100))
+    for state, action in zip(other_drill.states, other_drill["action"], strict=True):
+        model.learn(state, action, exact=True)
+    assert model.nodes == trained.nodes + 100 == trained.nodes + len(model.journal)
+    model.predict(other_drill.states[-1], True, restarts=50)
+    assert model.explain(1)[0].distance == 0

@@ -1,0 +1,182 @@
+"""A real sidecar, asked through a plain REQ socket and through the client."""
+
+import itertools
+import random
+import time
+
+import msgpack
+import pytest
+import zmq
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agent_bridge.bench.tournament import bad_requests
+from agent_bridge.client import Client
+from agent_bridge.evaluation.replay import replay
+from agent_bridge.sidecar import protocol
+from agent_bridge.sidecar.service import MAX_CLIENTS, Service, now_ns
+from agent_bridge.streams import exact_stream
+from logparse import make_physics, step
+from logparse.state import TURN
+from support import RUNNING
+
+PREDICT = {"op": "predict", "state": RUNNING}
+
+
+@pytest.fixture
+def ask(sidecar):
+    with zmq.Context() as context, context.socket(zmq.REQ) as socket:
+        socket.linger, socket.rcvtimeo = 0, 10_000
+        socket.connect(sidecar.endpoint)
+
+        def exchange(request):
+            socket.send(request if isinstance(request, bytes) else msgpack.packb(request))
+            return msgpack.unpackb(socket.recv())
+
+        yield exchange
+
+
+def test_a_prediction(ask):
+    reply = ask(
+        {
+            **PREDICT,
+            "id": "a",
+            "exact": True,
+            "restarts": 9,
+            "deadline_ms": 1000,
+            "cases": 2,
+            "ages": None,
+        }
+    )
+    assert (reply["ok"], reply["id"], reply["action"], reply["restarts"], reply["dribbling"]) == (
+        True,
+        "a",
+        "dash",
+        9,
+        True,
+    )
+    assert reply["params"] == pytest.approx({"power": 100, "direction": 0}, abs=10)
+    assert reply["next_player"] + reply["next_ball"] == pytest.approx([9.05, 5, 7.4, 5], abs=0.1)
+    assert [len(case["state"]) for case in reply["cases"]] == [9, 9]
+    assert not ask({**PREDICT, "state": [0, 0, 30, 0, 0, 0, 0, 0, 0]})["dribbling"]
+
+
+def test_a_stream_is_labelled_and_learned_unless_told_not_to(sidecar, other_drill, ask):
+    streams, nodes = [exact_stream(other_drill.take(slice(500)))], ask({"op": "stats"})["nodes"]
+    frozen, learning = (
+        replay(sidecar.endpoint, streams, timeout_ms=1000, learn=learn) for learn in (False, True)
+    )
+    assert frozen.labels == learning.labels
+    assert (
+        learning.labels["right"]
+        == learning.labels["labelled"]
+        >= 0.98 * learning.labels["consecutive"]
+        > 400
+    )
+    assert (frozen.learned, learning.learned) == (0, learning.labels["labelled"])
+    assert ask({"op": "stats"})["nodes"] == nodes + learning.learned
+
+
+def test_learn(ask):
+    state = [-20, 3, -21, 3, 0, 0, 0, 0, 0]
+    turned = step(state, TURN, 0, 90, make_physics()[0]).tolist()
+    before = ask({"op": "stats"})["learned"]
+    assert (
+        ask({"op": "learn", "state": state, "next_state": turned, "exact": True})["action"]
+        == "turn"
+    )
+    assert ask({"op": "learn", "state": state, "action": "kick"})["learned"]
+    assert not ask({"op": "learn", "state": state, "next_state": state, "exact": True})["learned"]
+    assert ask({"op": "stats"})["learned"] == before + 2
+
+
+def test_a_stale_request_is_shed_and_counted(ask):
+    before = ask({"op": "stats"})["misses"]
+    assert ask({**PREDICT, "sent_ns": now_ns() - 10**9})["error"]["code"] == "late"
+    assert ask({"op": "stats"})["misses"] == before + 1
+
+
+def test_time_in_the_queue_shrinks_the_search(ask):
+    request = {**PREDICT, "restarts": 20_000, "deadline_ms": 1000}
+    assert ask(request)["restarts"] == 20_000
+    assert ask({**request, "deadline_ms": 0})["restarts"] == 1
+
+
+@pytest.mark.parametrize(
+    ("request_", "code", "cause"),
+    [
+        (b"\xc1", "bad_encoding", "msgpack"),
+        (b"\x91" * 3000, "bad_encoding", "msgpack"),
+        (bytes(5000), "too_large", "4096"),
+        ([1], "bad_encoding", "list"),
+        ({"op": "dance"}, "unknown_op", "predict"),
+        ({"op": "predict"}, "bad_request", "state is missing"),
+        ({**PREDICT, "state": [True] * 9}, "bad_request", "9 numbers"),
+        ({**PREDICT, "state": [float("nan")] * 9}, "bad_request", "impossible"),
+        ({**PREDICT, "ages": [0, float("nan"), 0, 0, 0, 0]}, "bad_request", "ages"),
+        ({**PREDICT, "deadline": 3}, "bad_request", "unknown key 'deadline'"),
+        ({"op": "learn", "state": RUNNING}, "bad_request", "next_state or an action"),
+        ({"op": "save"}, "unavailable", "--profile"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_request_gets_its_cause(ask, request_, code, cause):
+    reply = ask(request_)
+    assert (reply["ok"], reply["id"], reply["error"]["code"]) == (False, None, code)
+    assert cause in reply["error"]["message"]
+
+
+values = st.recursive(
+    st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.floats() | st.text(max_size=9),
+    lambda inner: st.lists(inner, max_size=9),
+)
+
+
+@given(
+    st.sampled_from(protocol.OPS),
+    st.dictionaries(st.sampled_from(sorted(protocol._RULES)), values, max_size=3),
+)
+def test_no_request_is_an_internal_error(ask, op, fields):
+    reply = ask({"op": op, "state": RUNNING, "frame": [[0, 0]] * 23, **fields})
+    assert reply["ok"] or reply["error"]["code"] != "internal"
+
+
+def test_malformed_requests_teach_nothing(ask, sidecar):
+    before = ask({"op": "stats"})["nodes"]
+    assert not any(
+        ask(bad)["ok"]
+        for bad in itertools.islice(bad_requests([{"state": RUNNING}], random.Random(0)), 2000)
+    )
+    with zmq.Context() as context, context.socket(zmq.DEALER) as rude:
+        rude.linger = 500
+        rude.connect(sidecar.endpoint)
+        rude.send_multipart([b"x"] * 50)
+        rude.send(bytes(2 << 20))
+    assert ask({"op": "stats"})["nodes"] == before
+
+
+def test_vanished_clients_are_forgotten(trained):
+    service = Service(trained)
+    for client in range(MAX_CLIENTS + 50):
+        service.handle(b"%d" % client, {**PREDICT, "cycle": 1}, now_ns())
+    assert service.stats()["clients"] == MAX_CLIENTS
+
+
+def test_similar(sidecar, situations):
+    frame = situations.frames[200].tolist()
+    frame[5] = None
+    with Client(sidecar.endpoint) as client:
+        best = client.similar(frame, 1000, count=3, range=2)["cases"][0]
+    assert (best["source"], best["time_s"], best["distance"]) == ("match", situations.times[200], 0)
+    assert best["frame"][7] == pytest.approx(frame[7], abs=1e-3)
+
+
+def test_send_now_and_collect_later(sidecar):
+    with Client(sidecar.endpoint) as client:
+        assert client.send(RUNNING, restarts=3, deadline_ms=1000)
+        time.sleep(0.05)
+        assert client.send(RUNNING, restarts=5, deadline_ms=1000)
+        assert client.collect(1000)["restarts"] == 5
+        assert client.collect(10) is None
+        assert client.predict([1, 2], timeout_ms=1000) is None
+        assert client.last_error["code"] == "bad_request"
