@@ -90,11 +90,6 @@ def inline(function: F) -> F:
     return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
-def vectorised(function: F) -> F:
-    """A `helper` whose sums may be reordered, so that they can use vector instructions."""
-    return cast(F, register_jitable(fastmath={"reassoc", "nnan", "nsz"}, **_OPTIONS)(function))
-
-
 def entry_point(function: F, *example: Any) -> F:
     """Compile a kernel for the types of `example`, and skip numba's type dispatch from then on.
 

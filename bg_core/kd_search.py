@@ -3,11 +3,13 @@
 import math
 from typing import NamedTuple
 
-from bg_core.jit import Array, helper, i64, kernel, u64, vectorised
+from bg_core.jit import Array, helper, i64, kernel, u64
 from bg_core.kd_build import COUNT, LEFT, RIGHT, Tree
 from bg_core.search import NO_DEADLINE
-from bg_core.simd import now_ns, prefetch
+from bg_core.simd import LANES, box_separation, now_ns, prefetch
 
+LARGEST_VALUE = 1e100
+NO_BOUND = 1e300
 _NODES_PER_CLOCK_READING = 32
 
 
@@ -24,21 +26,12 @@ class Probe(NamedTuple):
     size: int
 
 
-@vectorised
-def _squared_gap(low: Array, high: Array, point: Array, weights: Array) -> float:
-    """From `point` to a box. One routine serves boxes and points, so that they round alike."""
-    total = 0.0
-    for axis in range(len(point)):
-        under, over = low[axis] - point[axis], point[axis] - high[axis]
-        gap = under if under > over else over
-        gap = gap if gap > 0.0 else 0.0
-        total += weights[axis] * gap * gap
-    return total
-
-
 @helper
 def _measure(low: Array, high: Array, probe: Probe) -> float:
-    """The squared distance to a box, or infinity if all of it is out of some object's range."""
+    """The squared distance to a box, or infinity if all of it is out of some object's range.
+
+    One routine serves boxes and points, so that they round alike.
+    """
     point = probe.point
     for k in range(len(probe.starts)):
         total = 0.0
@@ -47,7 +40,7 @@ def _measure(low: Array, high: Array, probe: Probe) -> float:
             total += gap * gap
         if total > probe.limits[k]:
             return math.inf
-    return _squared_gap(low, high, point, probe.weights)
+    return box_separation(low, high, point, probe.weights)
 
 
 @helper
@@ -100,7 +93,9 @@ def search(
             depth += 2
             continue
         for k in range(tree.nodes[node, COUNT]):
-            prefetch(tree.points, tree.members[node, k] * width)
+            # With ranges, the first object rules most points out; without, all of each is read.
+            for axis in range(0, 1 if len(probe.starts) else width, LANES):
+                prefetch(tree.points, tree.members[node, k] * width + axis)
         for k in range(tree.nodes[node, COUNT]):
             number = i64(tree.members[node, k])
             gap = _measure(tree.points[number], tree.points[number], probe)
@@ -114,3 +109,24 @@ def search(
         gaps[last], ids[last] = math.sqrt(gap), number
         found += number < len(tree.points)
     return found, depth == 0
+
+
+@kernel
+def query(
+    tree: Tree, point: Array, ranges: Array, counted: Array, size: int, deadline_ns: int,
+    reals: Array, starts: Array, stack: Array, gaps: Array, ids: Array,
+) -> tuple[int, bool]:  # fmt: skip
+    """`search` for an unpadded point, with `reals` as three zeroed rows. Finds -1 for bad numbers."""
+    limited = 0
+    for number in range(len(ranges)):
+        if not ranges[number] >= 0.0:
+            return -1, False
+        if ranges[number] < LARGEST_VALUE:
+            starts[limited], reals[2, limited] = number * size, ranges[number] ** 2
+            limited += 1
+        for axis in range(number * size, (number + 1) * size):
+            if not math.fabs(point[axis]) < LARGEST_VALUE:
+                return -1, False
+            reals[0, axis], reals[1, axis] = point[axis], counted[number]
+    probe = Probe(reals[0], reals[1], starts[:limited], reals[2, :limited], size)
+    return search(tree, probe, NO_BOUND, deadline_ns, stack, gaps, ids)

@@ -1,19 +1,17 @@
 """A k-d tree with online insertion, and with a range for each object."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bg_core import kd_build, kd_search
 from bg_core.growable import Growable
-from bg_core.jit import Array
+from bg_core.jit import Array, entry_point
 from bg_core.kd_build import LEAF_SIZE, LEFT, MAX_DEPTH, RIGHT, Tree
-from bg_core.kd_search import Probe
+from bg_core.kd_search import LARGEST_VALUE
 from bg_core.search import NO_DEADLINE
-
-LARGEST_VALUE = 1e100
-NO_BOUND = 1e300
+from bg_core.simd import padded
 
 
 class Neighbours(NamedTuple):
@@ -34,8 +32,12 @@ class KDTree:
         if given.ndim != 2 or object_size < 1 or not given.shape[1] or given.shape[1] % object_size:
             raise ValueError("points must be a matrix whose width is a multiple of object_size")
         self.dimensions, self.object_size, self._count = given.shape[1], int(object_size), 0
+        self.width = padded(self.dimensions)
+        objects = self.dimensions // self.object_size
+        self._no_ranges, self._all_counted = np.full(objects, np.inf), np.ones(objects, bool)
+        self._query: Any = None
         self._parts = (
-            Growable("f8", self.dimensions), Growable("i8", 4), Growable("f8", 2, self.dimensions),
+            Growable("f8", self.width), Growable("i8", 4), Growable("f8", 2, self.width),
             Growable("i4", LEAF_SIZE), Growable("i8"), Growable("i8"),
         )  # fmt: skip
         self._stack = np.empty((MAX_DEPTH, 3), np.int64)
@@ -60,7 +62,7 @@ class KDTree:
         ):
             part.reserve(size)
         self.arrays = Tree(*(part.array for part in self._parts[:-1]))
-        self.arrays.points[self._count : count] = points
+        self.arrays.points[self._count : count, : self.dimensions] = points
         self._count = count
 
     def insert(self, points: ArrayLike) -> None:
@@ -93,12 +95,16 @@ class KDTree:
         """
         if count < 1:
             raise ValueError("count must be at least 1")
-        size = max(1, min(count, self._count))
-        distances, ids = np.empty(size), np.empty(size, np.int64)
-        probe, stack = self._probe(point, ranges, counted), np.empty((MAX_DEPTH, 2))
-        found, complete = kd_search.search(
-            self.arrays, probe, NO_BOUND, deadline_ns, stack, distances, ids
-        )
+        size, empty = min(count, self._count) or 1, np.empty
+        distances, ids = empty(size), empty(size, np.int64)
+        arguments = (
+            self.arrays, *self._asked(point, ranges, counted), self.object_size, deadline_ns,
+            np.zeros((3, self.width)), empty(self.width, np.int64), empty((MAX_DEPTH, 2)), distances, ids,
+        )  # fmt: skip
+        self._query = self._query or entry_point(kd_search.query, *arguments)
+        found, complete = self._query(*arguments)
+        if found < 0:
+            raise ValueError("a query must be finite, and a range cannot be negative or NaN")
         return Neighbours(distances[:found], ids[:found], complete)
 
     def brute_force(
@@ -110,29 +116,27 @@ class KDTree:
         counted: ArrayLike | None = None,
     ) -> Neighbours:
         """The same answer as `query`, by looking at every point."""
-        probe = self._probe(point, ranges, counted)
-        squares = np.square(self.arrays.points[: self._count] - probe.point)
-        by_object = squares.reshape(self._count, self.dimensions // probe.size, probe.size).sum(
-            axis=2
-        )
-        ids = np.flatnonzero((by_object[:, probe.starts // probe.size] <= probe.limits).all(axis=1))
-        distances = np.sqrt(squares[ids] @ probe.weights)
+        query, limits, mask = self._asked(point, ranges, counted)
+        squares = np.square(self.arrays.points[: self._count, : self.dimensions] - query)
+        by_object = squares.reshape(self._count, len(mask), self.object_size).sum(axis=2)
+        ids = np.flatnonzero((by_object <= limits**2).all(axis=1))
+        distances = np.sqrt(by_object[ids] @ mask)
         order = np.argsort(distances, kind="stable")[:count]
         return Neighbours(distances[order], ids[order])
 
-    def _probe(
+    def _asked(
         self, point: ArrayLike, ranges: ArrayLike | None, counted: ArrayLike | None
-    ) -> Probe:
-        query, size = np.array(point, np.float64), self.object_size
-        if query.shape != (self.dimensions,) or not np.abs(query).max() < LARGEST_VALUE:
-            raise ValueError(f"a query is {self.dimensions} finite numbers")
-        limits, weights = (
-            np.empty(self.dimensions // size),
-            np.empty((self.dimensions // size, size)),
-        )
-        limits[:] = np.inf if ranges is None else ranges
-        weights.T[:] = True if counted is None else np.asarray(counted, bool)
-        if not limits.min() >= 0:
-            raise ValueError("a range cannot be negative or NaN")
-        limited = (limits < LARGEST_VALUE).nonzero()[0]
-        return Probe(query, weights.ravel(), limited * size, limits[limited] ** 2, size)
+    ) -> tuple[Array, Array, Array]:
+        query = np.ascontiguousarray(point, np.float64)
+        limits = self._no_ranges if ranges is None else np.ascontiguousarray(ranges, np.float64)
+        mask = self._all_counted if counted is None else np.ascontiguousarray(counted, bool)
+        if limits.size == 1:
+            limits = limits.repeat(len(self._no_ranges))
+        if (
+            query.shape != (self.dimensions,)
+            or not limits.shape == mask.shape == self._no_ranges.shape
+        ):
+            raise ValueError(
+                f"a query is {self.dimensions} finite numbers; ranges and counted go by object"
+            )
+        return query, limits, mask

@@ -44,6 +44,46 @@ def _lanes(builder: Any, vector: Any, picks: range | list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, mask)
 
 
+def _sum_lanes(builder: Any, sums: Any) -> Any:
+    half = LANES // 2
+    while half:
+        low, high = range(half), range(half, 2 * half)
+        sums = builder.fadd(_lanes(builder, sums, low), _lanes(builder, sums, high))
+        half //= 2
+    return builder.extract_element(sums, _INT32(0))
+
+
+@intrinsic
+def box_separation(typing: Any, low: Any, high: Any, point: Any, weights: Any) -> Any:  # noqa: ARG001
+    """The weighted squared distance from a point to a box. All are padded float64 vectors."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        arrays = [
+            _data(context, builder, *pair) for pair in zip(signature.args, values, strict=True)
+        ]
+        kind = ir.VectorType(ir.DoubleType(), LANES)
+        zeros = ir.Constant(kind, None)
+        total = cgutils.alloca_once_value(builder, zeros)
+        with cgutils.for_range_slice(builder, _INT64(0), arrays[2].nitems, _INT64(LANES)) as (
+            at,
+            _,
+        ):
+            lows, highs, place, weight = (
+                builder.load(builder.bitcast(builder.gep(a.data, [at]), kind.as_pointer()), align=8)
+                for a in arrays
+            )
+            gap = builder.fsub(lows, place)
+            for other in (builder.fsub(place, highs), zeros):
+                gap = builder.select(builder.fcmp_ordered(">", gap, other), gap, other)
+            builder.store(
+                builder.fadd(builder.load(total), builder.fmul(weight, builder.fmul(gap, gap))),
+                total,
+            )
+        return _sum_lanes(builder, builder.load(total))
+
+    return types.float64(low, high, point, weights), build
+
+
 @intrinsic
 def separation(typing: Any, points: Any, row: Any, query: Any, squared: Any) -> Any:  # noqa: ARG001
     """The sum of absolute, or squared, differences between `points[row]` and `query`."""
@@ -71,12 +111,7 @@ def separation(typing: Any, points: Any, row: Any, query: Any, squared: Any) -> 
                 _,
             ):
                 builder.store(builder.fadd(builder.load(total), term(at)), total)
-        sums, half = builder.load(total), LANES // 2
-        while half:
-            low, high = range(half), range(half, 2 * half)
-            sums = builder.fadd(_lanes(builder, sums, low), _lanes(builder, sums, high))
-            half //= 2
-        return builder.extract_element(sums, _INT32(0))
+        return _sum_lanes(builder, builder.load(total))
 
     return types.float32(points, types.int64, query, types.boolean), build
 

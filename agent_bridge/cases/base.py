@@ -12,11 +12,12 @@ from agent_bridge.cases.matching import ABSENT, FLIPPED, SWAPPED, Found, Request
 from agent_bridge.cases.roles import fit_template, new_scratch, role_orders
 from agent_bridge.cases.situations import OBJECTS, Situations
 from agent_bridge.errors import DribblecastError
-from bg_core.jit import Array
+from bg_core.jit import Array, entry_point
 from bg_core.kd_build import MAX_DEPTH
 from bg_core.kd_search import Probe
 from bg_core.kdtree import KDTree
 from bg_core.search import NO_DEADLINE
+from bg_core.simd import padded
 from logparse.archive import open_archive, write_archive
 from logparse.frames import TEAM_SIZE
 
@@ -24,6 +25,7 @@ FORMAT_VERSION = 1
 MAX_COUNT = 1000
 FURTHEST = 100.0
 _NO_TEMPLATE = np.empty((0, TEAM_SIZE, 2))
+_WIDTH = padded(2 * OBJECTS)
 _RELAXATION = 1.4
 _LEAST_RANGE, _MOST_RANGE = 0.5, 30.0
 
@@ -58,6 +60,7 @@ class CaseBase:
             else _NO_TEMPLATE
         )
         self.situations = situations if template is not None else self._ordered(situations)
+        self._kernels: dict[Any, Any] = {}
         self._trees: dict[bool, KDTree] = {}
 
     def __len__(self) -> int:
@@ -113,7 +116,7 @@ class CaseBase:
         relax: widen the ranges and shrink the radius until something is found.
         mirror: also try the mirror image, and both with the sides exchanged.
         """
-        places = np.array(frame, np.float64)
+        places = np.array(frame, np.float64, order="C")
         if (
             places.shape != (OBJECTS, 2)
             or (np.abs(places) > FURTHEST).any()
@@ -147,13 +150,26 @@ class CaseBase:
             range, within = _widened(range), _widened(within)  # noqa: A001
             radius = radius and radius / math.sqrt(_RELAXATION)
 
+    def _run(self, kernel: Any, *arguments: Any) -> Any:
+        """Working out the types of these arguments anew would take as long as a small search."""
+        if kernel not in self._kernels:
+            self._kernels[kernel] = entry_point(kernel, *arguments)
+        return self._kernels[kernel](*arguments)
+
     def _poses(self, request: Request, mirror: bool) -> tuple[Array, Array]:
         images = 4 if mirror else 1
-        orders, points = np.empty((images, OBJECTS), np.int64), np.empty((images, 2 * OBJECTS))
+        orders, points = np.empty((images, OBJECTS), np.int64), np.zeros((images, _WIDTH))
         scratch, frame = new_scratch(), np.empty((OBJECTS, 2))
         for image in range(images):
-            matching.pose(
-                request, image, self.template, scratch, frame, orders[image], points[image]
+            self._run(
+                matching.pose,
+                request,
+                image,
+                self.template,
+                scratch,
+                frame,
+                orders[image],
+                points[image],
             )
         return orders, points
 
@@ -167,15 +183,15 @@ class CaseBase:
         *asked: float | None,
     ) -> tuple[Any, ...]:
         free = len(self.template) > 0
-        most = count + 10 * free
+        most = count + 6 * free
         room = 2 * len(orders) * most
         integers = np.empty((2, room), np.int64)
         found = Found(np.empty(room), integers[0], integers[1], np.empty((room, OBJECTS), np.int64))
         probe = Probe(
-            points[0], np.empty(2 * OBJECTS), np.empty(OBJECTS, np.int64), np.empty(OBJECTS), 2
+            points[0], np.zeros(_WIDTH), np.empty(OBJECTS, np.int64), np.empty(OBJECTS), 2
         )
-        entries, complete = matching.match(
-            self.tree(request.relative).arrays, request, probe, orders, points, free, count, most,
+        entries, complete = self._run(
+            matching.match, self.tree(request.relative).arrays, request, probe, orders, points, free, count, most,
             deadline_ns, np.empty((MAX_DEPTH, 2)), new_scratch(), found,
         )  # fmt: skip
         best: dict[int, int] = {}

@@ -8,8 +8,7 @@ from agent_bridge.cases.roles import assign, order_by_role
 from agent_bridge.cases.situations import OBJECTS
 from bg_core.jit import Array, helper
 from bg_core.kd_build import Tree
-from bg_core.kd_search import Probe, search
-from bg_core.kdtree import NO_BOUND
+from bg_core.kd_search import NO_BOUND, Probe, search
 from logparse.frames import TEAM_SIZE
 
 ABSENT = 200.0
@@ -112,12 +111,16 @@ def _pair_up(
     for first in range(1, OBJECTS, TEAM_SIZE):
         for player in range(TEAM_SIZE):
             own, at = order[first + player], 2 * (first + player)
+            cheapest = _FORBIDDEN
             for other in range(TEAM_SIZE):
                 to = 2 * (first + other)
                 square = (case[to] - point[at]) ** 2 + (case[to + 1] - point[at + 1]) ** 2
                 # Those who do not count are still paired sensibly, for the picture.
                 cost = square * (1.0 if request.counted[own] else 1e-9)
                 costs[player, other] = _FORBIDDEN if square > request.ranges[own] ** 2 else cost
+                cheapest = min(cheapest, costs[player, other])
+            if cheapest == _FORBIDDEN:
+                return math.inf
         if free:
             assign(costs, TEAM_SIZE, reals, integers)
         for other in range(TEAM_SIZE):

@@ -65,10 +65,12 @@ def _for_few_rows(rows: int, examples: int) -> Recipe:
         "feature_fraction_bynode": 0.5, "lambda_l2": copies,
         "min_data_in_leaf": int(min(12, rows / 300 + 2) * copies),
     }  # fmt: skip
-    noise = 0.2 if copies > 2 else 0.05
-    schedule = Schedule(600 + min(2400, examples // 30), 256, noise, 2 * noise)
+    noise = 0.45 if copies > 4 else 0.2 if copies > 2 else 0.05
+    schedule = Schedule(600 + min(2400, examples // 30), 256, noise, min(2 * noise, 0.4))
     sharpness = min(1.0, 0.75 + rows / 100_000)
-    return Recipe(schedule, 160, boosting, min(0.3, rows / 16_000), sharpness, 0.1)
+    return Recipe(
+        schedule, 160, boosting, min(0.4 if copies > 4 else 0.3, rows / 14_000), sharpness, 0.1
+    )
 
 
 def choose_recipe(rows: int, examples: int, exact: bool, effort: float) -> Recipe:
