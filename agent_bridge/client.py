@@ -58,15 +58,15 @@ class Client:
         self._last_id = 0
         self._waiting = False
         self._receive_timeout = -1
-        self._socket: Any = zmq.Context.instance().socket(zmq.DEALER)
-        self._socket.linger = 0
-        self._socket.immediate = 1  # queue nothing for a sidecar that is not there
-        self._socket.sndhwm = 16
-        self._socket.reconnect_ivl = 20
-        self._socket.ipv6 = "[" in self.endpoint
-        if curve:
-            self._socket.curve_serverkey, self._socket.curve_publickey = curve[:2]
-            self._socket.curve_secretkey = curve[2]
+        self._socket = zmq.Context.instance().socket(zmq.DEALER)
+        self._socket.set(zmq.LINGER, 0)
+        self._socket.set(zmq.IMMEDIATE, 1)  # queue nothing for a sidecar that is not there
+        self._socket.set(zmq.SNDHWM, 16)
+        self._socket.set(zmq.RECONNECT_IVL, 20)
+        self._socket.set(zmq.IPV6, "[" in self.endpoint)
+        keys = (zmq.CURVE_SERVERKEY, zmq.CURVE_PUBLICKEY, zmq.CURVE_SECRETKEY)
+        for number, key in enumerate(curve or ()):
+            self._socket.set(keys[number], key)
         self._socket.connect(self.endpoint)
         self._socket.poll(connect_ms, zmq.POLLOUT)
 
@@ -83,7 +83,10 @@ class Client:
         return self._call(fields, timeout_ms)
 
     def send(self, state: Sequence[float], **fields: Any) -> bool:
-        """Ask for a prediction without waiting; `collect` fetches it. Returns whether it was sent."""
+        """Ask for a prediction without waiting; `collect` fetches it.
+
+        Returns whether it was sent.
+        """
         return self._send({"op": "predict", "state": state, **fields}, _now())
 
     def collect(self, timeout_ms: float = 0.0) -> dict[str, Any] | None:
@@ -164,7 +167,8 @@ class Client:
             # ZeroMQ waits in whole milliseconds, so the last fraction of one is slept in steps.
             whole_ms = max(0, (end - _now() - _OVERSLEEP_NS) // _MS)
             if whole_ms != self._receive_timeout:
-                self._socket.rcvtimeo = self._receive_timeout = whole_ms
+                self._socket.set(zmq.RCVTIMEO, whole_ms)
+                self._receive_timeout = whole_ms
             try:
                 reply = msgpack.unpackb(self._socket.recv())
             except zmq.Again:

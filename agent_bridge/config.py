@@ -73,7 +73,10 @@ _SECTIONS = {item.name: item.metadata["section"] for item in dataclasses.fields(
 
 
 def load_config(source: str | os.PathLike[str] = "default", base: Config | None = None) -> Config:
-    """A preset by name, or a TOML file. Keys that a file leaves out come from `base` or `default`."""
+    """A preset by name, or a TOML file.
+
+    Keys that a file leaves out come from `base` or `default`.
+    """
     presets = {path.stem: path for path in PRESETS.glob("*.toml")}
     preset = presets.get(str(source).lower())
     if not preset and not Path(source).is_file():

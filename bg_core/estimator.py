@@ -65,7 +65,9 @@ class Estimator(ABC):
         return self
 
     def __sklearn_tags__(self) -> Any:
-        """Lets scikit-learn's model selection, which alone calls this, treat it as one of its own."""
+        """Lets scikit-learn's model selection, which alone calls this, treat it as one of its
+        own.
+        """
         kinds = sys.modules["sklearn.utils"]
         kind = "regressor" if self.vote == "shepard" else "classifier"
         return kinds.Tags(estimator_type=kind, target_tags=kinds.TargetTags(required=True))
@@ -170,7 +172,10 @@ class Estimator(ABC):
     def predict_proba(
         self, rows: ArrayLike, *, restarts: int | None = None, deadline_ms: float | None = None
     ) -> Array:
-        """Each class's share of the vote, in the order of `classes_`. The deadline is for all rows."""
+        """Each class's share of the vote, in the order of `classes_`.
+
+        The deadline is for all rows.
+        """
         if self.vote == "shepard":
             raise ValueError('the vote "shepard" has no classes')
         if self.store_ is None:
@@ -180,7 +185,10 @@ class Estimator(ABC):
     def predict(
         self, rows: ArrayLike, *, restarts: int | None = None, deadline_ms: float | None = None
     ) -> Array:
-        """A label for each row. Unless `restarts` is given, a vote that cannot change ends early."""
+        """A label for each row.
+
+        Unless `restarts` is given, a vote that cannot change ends early.
+        """
         if self.store_ is None or not (self._vote == SHEPARD or len(self.classes_)):
             return np.full(len(np.asarray(rows)), np.nan if self.vote == "shepard" else None)
         totals = self._totals(rows, restarts, deadline_ms, settle=restarts is None)

@@ -100,7 +100,9 @@ class BoundaryGraph(Estimator):
 
     @property
     def rows_(self) -> Array:
-        """For each node, the number of the row that it stores, counted over all that were learned."""
+        """For each node, the number of the row that it stores, counted over all that were
+        learned.
+        """
         return self._rows.array[: len(self)].copy()
 
     @property

@@ -116,7 +116,10 @@ def query(
     tree: Tree, point: Array, ranges: Array, counted: Array, size: int, deadline_ns: int,
     reals: Array, starts: Array, stack: Array, gaps: Array, ids: Array,
 ) -> tuple[int, bool]:  # fmt: skip
-    """`search` for an unpadded point, with `reals` as three zeroed rows. Finds -1 for bad numbers."""
+    """`search` for an unpadded point, with `reals` as three zeroed rows.
+
+    Finds -1 for bad numbers.
+    """
     limited = 0
     for number in range(len(ranges)):
         if not ranges[number] >= 0.0:

@@ -99,7 +99,8 @@ class KDTree:
         distances, ids = empty(size), empty(size, np.int64)
         arguments = (
             self.arrays, *self._asked(point, ranges, counted), self.object_size, deadline_ns,
-            np.zeros((3, self.width)), empty(self.width, np.int64), empty((MAX_DEPTH, 2)), distances, ids,
+            np.zeros((3, self.width)), empty(self.width, np.int64), empty((MAX_DEPTH, 2)),
+            distances, ids,
         )  # fmt: skip
         self._query = self._query or entry_point(kd_search.query, *arguments)
         found, complete = self._query(*arguments)

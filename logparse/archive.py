@@ -75,7 +75,10 @@ def archive_kind(path: str | os.PathLike[str]) -> str:
 def open_archive(
     path: str | os.PathLike[str], kind: str, newest: int
 ) -> Iterator[tuple[dict[str, Any], dict[str, Array]]]:
-    """Yield description and arrays. What goes wrong in the block is reported as damage to `path`."""
+    """Yield description and arrays.
+
+    What goes wrong in the block is reported as damage to `path`.
+    """
     with damage_named(path, kind), zipfile.ZipFile(path) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > MAX_ARCHIVE_BYTES:
             raise LogError(f"larger than the limit of {MAX_ARCHIVE_BYTES >> 30} GiB, inflated")

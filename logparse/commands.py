@@ -104,7 +104,10 @@ def _behind(text: Array, i: int, word: Array) -> int:
 
 @kernel
 def _index_lines(text: Array, left: Array, right: Array, out: Array) -> int:
-    """List (cycle, stoppage, slot, start, end) of the players' lines. `text` ends in a line feed."""
+    """List (cycle, stoppage, slot, start, end) of the players' lines.
+
+    `text` ends in a line feed.
+    """
     count = i = 0
     while i < len(text) and count < len(out):
         cycle, i = _number(text, i)
@@ -136,7 +139,9 @@ def _keys(cycle: Array, stoppage: Array, slot: Array) -> Array:
 def commands_at(
     path: Path, teams: Sequence[str | None], cycle: Array, stoppage: Array, slot: Array
 ) -> tuple[list[list[Command]], int]:
-    """The commands that given players sent at given times, and the last cycle with any of theirs."""
+    """The commands that given players sent at given times, and the last cycle with any of
+    theirs.
+    """
     wanted = _keys(cycle, stoppage, slot)
     order = np.argsort(wanted)
     wanted = np.append(wanted[order], np.iinfo(np.int64).max)

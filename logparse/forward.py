@@ -119,7 +119,9 @@ def motion(
 
 
 def combine_legs(legs: Legs, physics: Physics) -> tuple[float, float, float]:
-    """The plain dash (power, direction) that pushes as two legs do, and their rotation in degrees."""
+    """The plain dash (power, direction) that pushes as two legs do, and their rotation in
+    degrees.
+    """
     left = polar(legs[0] * dash_rate(legs[1], physics), legs[1])
     right = polar(legs[2] * dash_rate(legs[3], physics), legs[3])
     x, y = (left[0] + right[0]) / 2, (left[1] + right[1]) / 2

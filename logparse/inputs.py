@@ -34,26 +34,26 @@ class Collected:
     notes: list[str] = field(default_factory=list)
 
 
-def find_inputs(inputs: Iterable[PathLike]) -> dict[Path, bool]:
-    """Every file to read, and whether it was named itself. Folders give their rcg files."""
-    files: dict[Path, bool] = {}
+def find_inputs(inputs: Iterable[PathLike]) -> list[Path]:
+    """Every file to read, once. Folders give their rcg files."""
+    files: list[Path] = []
     for path in map(Path, inputs):
         if path.is_dir():
             logs = [p for p in sorted(path.rglob("*")) if re.search(r"(?i)\.rcg(\.gz)?$", p.name)]
             if not logs:
                 raise LogError(f"{path}: no .rcg or .rcg.gz file in this folder")
-            files.update({log: files.get(log, False) for log in logs if not log.is_dir()})
+            files += [log for log in logs if not log.is_dir()]
         elif path.exists():
-            files[path] = True
+            files.append(path)
         else:
             raise LogError(f"{path}: no such file or folder")
     # A shell pattern such as logs/* also names each game's rcl, which is read with its rcg anyway.
     games = {re.sub(r"(?i)\.rcg(\.gz)?$", "", str(path)) for path in files}
-    return {
-        path: named
-        for path, named in files.items()
+    return [
+        path
+        for path in dict.fromkeys(files)
         if not ((match := re.fullmatch(r"(?i)(.*)\.rcl(\.gz)?", str(path))) and match[1] in games)
-    }
+    ]
 
 
 def read_each(
@@ -63,7 +63,7 @@ def read_each(
     progress: Progress | None = None,
 ) -> Iterator[tuple[Path, T]]:
     """Read all inputs on all cores, in order. One that fails among several becomes a note."""
-    files = list(find_inputs(inputs))
+    files = find_inputs(inputs)
     workers = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     failures: list[str] = []
     with ThreadPoolExecutor(workers) as pool:

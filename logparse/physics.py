@@ -44,7 +44,10 @@ _POSITIVE = (
 
 
 def make_physics(values: Mapping[str, Any] = STANDARD) -> Array:
-    """A one-element array of `PHYSICS`. Raises `LogError` if a needed value is missing or absurd."""
+    """A one-element array of `PHYSICS`.
+
+    Raises `LogError` if a needed value is missing or absurd.
+    """
     known = {
         name: float(value)
         for name, value in values.items()

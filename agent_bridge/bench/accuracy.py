@@ -26,7 +26,10 @@ Test = tuple[str, OpponentModel, list[Stream], bool, dict[str, int]]
 
 
 def _through_wire(model: Path | str, streams: Sequence[Stream], learn: bool) -> list[Replayed]:
-    """With learning, each stream gets a sidecar of its own. Only the client's patience is not the default."""
+    """With learning, each stream gets a sidecar of its own.
+
+    Only the client's patience is not the default.
+    """
     results = []
     for group in [[stream] for stream in streams] if learn else [streams]:
         with running_sidecar(model) as sidecar:

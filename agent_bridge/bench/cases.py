@@ -62,7 +62,10 @@ class _Peers:
 
 
 def run(setting: Setting) -> None:
-    """The cases are all frames. The queries come from the same matches, so they are also run left out."""
+    """The cases are all frames.
+
+    The queries come from the same matches, so they are also run left out.
+    """
     situations = read_situations(setting.files("matches/*")[: setting.size(7, 2)], 0, [])
     left_out = situations.sources == situations.sources[0]
     rng = np.random.default_rng(0)
@@ -79,7 +82,8 @@ def run(setting: Setting) -> None:
         with threadpool_limits(1):
             _compare(f"{len(base):,} cases, {name}", base, asked)
     say(
-        f"Aligning and indexing all {len(base):,}: {timed(lambda: CaseBase(situations).tree(False))[1]:.2f} s"
+        f"Aligning and indexing all {len(base):,}: "
+        f"{timed(lambda: CaseBase(situations).tree(False))[1]:.2f} s"
     )
 
 

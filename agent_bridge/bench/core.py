@@ -62,7 +62,7 @@ def _insertion(models: dict[str, OpponentModel], test: Dataset) -> None:
             (name, len(lessons), predict.percentile(50), *map(learn.percentile, (50, 99.9, 100)))
         )
     say_table(
-        ["insertion", "lessons", "prediction at r_t, p50 µs", "p50 µs", "p99.9 µs", "slowest µs"],
+        ["insertion", "lessons", "predict at r_t, p50 µs", "p50 µs", "p99.9 µs", "slowest µs"],
         rows,
     )
 

@@ -19,7 +19,10 @@ _PARAMETERS = {
     "dash direction": (DASH, 1),
     "turn moment": (TURN, 1),
 }
-_PEAK_MEMORY = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+_PEAK_MEMORY = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, "
+    "stdout=sys.stderr); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 _COMMAND = [sys.executable, "-m", "agent_bridge"]
 
 

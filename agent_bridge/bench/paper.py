@@ -57,7 +57,8 @@ def run(setting: Setting) -> None:
         return f"{np.mean(errors):.2f} ± {np.std(errors, ddof=1) / np.sqrt(len(errors)):.2f}"
 
     say(
-        f"Error % ± standard error, (published). {_MANY_REPETITIONS} repetitions up to {_MANY_UP_TO:,} rows, then {_REPETITIONS}.\n"
+        f"Error % ± standard error, (published). {_MANY_REPETITIONS} repetitions up to "
+        f"{_MANY_UP_TO:,} rows, then {_REPETITIONS}.\n"
     )
     rows = [
         (
@@ -113,13 +114,13 @@ def _repetition(
         for model in (forest, *graphs.values()):
             model.partial_fit(rows[start:size], labels[start:size])
         tree = import_extra("scipy.spatial", "bench").cKDTree(rows[:size])
-        measure("1-NN", size, lambda q, tree=tree: labels[tree.query(q, p=1)[1]])  # type: ignore[misc]
+        measure("1-NN", size, lambda q, tree=tree: labels[tree.query(q, p=1)[1]])
         for count, graph in graphs.items():
             for method, asked, stored in (
                 (f"BF t={count}", forest, forest.stored(count)),
                 (f"BG r={count}", graph, len(graph)),
             ):
-                measure(method, size, lambda q, m=asked, r=count: m.predict(q, restarts=r))  # type: ignore[misc]
+                measure(method, size, lambda q, m=asked, r=count: m.predict(q, restarts=r))
                 measures["stored %", method, size].append(100 * stored / size)
                 measures["distances %", method, size].append(
                     100 * asked.effort_[:, 1].mean() / size
@@ -127,7 +128,7 @@ def _repetition(
         for restarts in _APPLY_RESTARTS if seed < _REPETITIONS else ():
             measure(
                 f"r_a={restarts}", size, lambda q, r=restarts: graphs[50].predict(q, restarts=r)
-            )  # type: ignore[misc]
+            )
         default = train(known.take(slice(size)), seed=seed, views=False)
         measures["error", "default", size].append(
             100 * evaluate(default, [exact_stream(test, streamed=False)]).wrong.mean()

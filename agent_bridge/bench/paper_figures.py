@@ -23,7 +23,10 @@ def draw_domains(path: Path) -> None:
         axes.plot(*points[graph.edges_].transpose(2, 1, 0), color="grey", linewidth=0.4, zorder=1)
         axes.scatter(*points.T, 14, facecolors="none", edgecolors=colours)
         axes.scatter(*points[graph.rows_].T, 34, colours[graph.rows_], zorder=2)
-        title = f"r = {restarts}: {len(graph)} of {count} rows stored (solid), {len(graph.edges_)} edges"
+        title = (
+            f"r = {restarts}: {len(graph)} of {count} rows stored (solid), {len(graph.edges_)} "
+            "edges"
+        )
         axes.set(aspect="equal", xticks=[], yticks=[], title=title)
     save_figure(figure, path)
 

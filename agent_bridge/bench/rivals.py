@@ -60,13 +60,16 @@ class _Features:
 
 
 def build_rivals(dataset: Dataset) -> list[Rival]:
-    """LightGBM, and three indexes on features weighted by the root of its gain over their spread."""
+    """LightGBM, and three indexes on features weighted by the root of its gain over their
+    spread.
+    """
     import lightgbm
 
     labels, plain = dataset.actions, _Features(np.ones(HANDCRAFTED))
     rows = plain.of(dataset)
     options = {
-        "objective": "multiclass", "num_class": len(ACTIONS), "num_leaves": 63, "learning_rate": 0.07,
+        "objective": "multiclass", "num_class": len(ACTIONS), "num_leaves": 63,
+        "learning_rate": 0.07,
         "lambda_l2": 1, "num_threads": 1, "verbose": -1, "force_col_wise": True,
     }  # fmt: skip
     booster, seconds = timed(lightgbm.train, options, lightgbm.Dataset(rows, labels), 300)

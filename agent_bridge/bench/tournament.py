@@ -38,15 +38,18 @@ def run(setting: Setting) -> None:
         setting.rows("matches/match-0[56]*", "CyrusBase"), [setting.logs / "views"]
     )
     requests = [query_arguments(query) for stream in streams for query in stream.queries.tolist()]
+    starts(setting.size(PLAYERS, 2))
     deadlines(requests, setting.size(6000, 30))
     memory(requests, setting.size(1_000_000, 5000))
-    starts(setting.size(PLAYERS, 2))
     kills(requests, setting.size(200, 3))
     malformed(requests, setting.size(100_000, 1000))
 
 
 def deadlines(requests: Requests, cycles: int) -> None:
-    """All 11 ask at the same instant. The shared sidecar's turn is half a cycle after the others'."""
+    """All 11 ask at the same instant.
+
+    The shared sidecar's turn is half a cycle after the others'.
+    """
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(scratch_folder())
         sidecars = [
@@ -284,5 +287,6 @@ def malformed(requests: Requests, count: int) -> None:
             )
         growth = resident_mb(sidecar.process.pid) - before
     say(
-        f"{count:,} malformed requests: {refused:,} refused, {learned} learned, {growth:+.1f} MB, still serving: {serving}."
+        f"{count:,} malformed requests: {refused:,} refused, {learned} learned, {growth:+.1f} "
+        f"MB, still serving: {serving}."
     )

@@ -44,7 +44,9 @@ class Matches(NamedTuple):
 
 
 class CaseBase:
-    """Situations, ordered by role unless `align` is false, and indexed as they are and around the ball."""
+    """Situations, ordered by role unless `align` is false, and indexed as they are and around
+    the ball.
+    """
 
     def __init__(
         self, situations: Situations, *, align: bool = True, template: Array | None = None
@@ -191,7 +193,8 @@ class CaseBase:
             points[0], np.zeros(_WIDTH), np.empty(OBJECTS, np.int64), np.empty(OBJECTS), 2
         )
         entries, complete = self._run(
-            matching.match, self.tree(request.relative).arrays, request, probe, orders, points, free, count, most,
+            matching.match, self.tree(request.relative).arrays, request, probe, orders, points,
+            free, count, most,
             deadline_ns, np.empty((MAX_DEPTH, 2)), new_scratch(), found,
         )  # fmt: skip
         best: dict[int, int] = {}
@@ -211,7 +214,9 @@ class CaseBase:
         )
 
     def as_asked(self, matches: Matches) -> tuple[Array, Array]:
-        """Frames and later frames of the matches, mirrored back, each player in his partner's place."""
+        """Frames and later frames of the matches, mirrored back, each player in his partner's
+        place.
+        """
         across = np.where(matches.mirrors & SWAPPED, -1, 1)
         signs = np.column_stack([across, np.where(matches.mirrors & FLIPPED, -across, across)])[
             :, None
@@ -242,7 +247,10 @@ class CaseBase:
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write atomically. The trees are not stored: building them is about as quick as reading."""
+        """Write atomically.
+
+        The trees are not stored: building them is about as quick as reading.
+        """
         write_archive(
             path,
             "cases",

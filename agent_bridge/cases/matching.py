@@ -45,7 +45,8 @@ def _mirror_source(slot: int, mirror: int) -> int:
 
 @kernel
 def pose(
-    request: Request, mirror: int, template: Array, scratch: tuple[Array, Array, Array], frame: Array,
+    request: Request, mirror: int, template: Array, scratch: tuple[Array, Array, Array],
+    frame: Array,
     order: Array, point: Array,
 ) -> None:  # fmt: skip
     """Write a mirror image of the query as the tree wants it, and which object took each place."""
@@ -69,7 +70,8 @@ def pose(
 
 @helper
 def _gather(
-    tree: Tree, request: Request, probe: Probe, orders: Array, points: Array, ranged: int, deadline_ns: int,
+    tree: Tree, request: Request, probe: Probe, orders: Array, points: Array, ranged: int,
+    deadline_ns: int,
     stack: Array, found: Found, first: int, most: int,
 ) -> tuple[int, bool]:  # fmt: skip
     """Search for each mirror image, holding only the first `ranged` objects to their ranges."""
@@ -104,7 +106,9 @@ def _pair_up(
     case: Array, point: Array, order: Array, request: Request, free: bool,
     scratch: tuple[Array, Array, Array], partners: Array,
 ) -> float:  # fmt: skip
-    """The squared distance, with players paired at the least cost if `free`; infinite if out of range."""
+    """The squared distance, with players paired at the least cost if `free`; infinite if out of
+    range.
+    """
     costs, reals, integers = scratch
     total = (case[0] - point[0]) ** 2 + (case[1] - point[1]) ** 2
     partners[0] = 0
@@ -134,7 +138,8 @@ def _pair_up(
 
 @kernel
 def match(
-    tree: Tree, request: Request, probe: Probe, orders: Array, points: Array, free: bool, wanted: int,
+    tree: Tree, request: Request, probe: Probe, orders: Array, points: Array, free: bool,
+    wanted: int,
     most: int, deadline_ns: int, stack: Array, scratch: tuple[Array, Array, Array], found: Found,
 ) -> tuple[int, bool]:  # fmt: skip
     """Fill `found` with the squared distances of up to `most` candidates for each of two searches.

@@ -41,7 +41,9 @@ def folds(situations: Situations) -> Iterator[Array]:
 def match_rates(
     situations: Situations, tick: Callable[[], object] = lambda: None
 ) -> dict[str, Any]:
-    """For each variant, the % of queries with a match: `local[range][radius]` and `global[range]`."""
+    """For each variant, the % of queries with a match: `local[range][radius]` and
+    `global[range]`.
+    """
     local = np.zeros((len(VARIANTS), len(LOCAL_RANGES), len(LOCAL_RADII)))
     whole = np.zeros((len(VARIANTS), len(GLOBAL_RANGES)))
     for left_out in folds(situations):

@@ -50,7 +50,10 @@ def read_situations(
     rate: float | None = None,
     progress: Progress | None = None,
 ) -> Situations:
-    """Sample all inputs, each match once. With a `provider`, the inputs are the files of one match."""
+    """Sample all inputs, each match once.
+
+    With a `provider`, the inputs are the files of one match.
+    """
 
     def sample(recordings: list[Recording]) -> list[Situations]:
         for recording in recordings:

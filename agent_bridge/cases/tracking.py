@@ -28,7 +28,7 @@ DEFAULT_RATE = 25.0
 _PLAYER_COLUMN = re.compile(r"(home|away)_(\d{1,3})_x")
 _COLUMNS = {
     "ball_x": "f4", "ball_y": "f4", "ball_status": "U", "period_id": "f4",
-    **{f"{team}_{number}_{axis}": "f4" for team in ("home", "away") for number in range(1000) for axis in "xy"},
+    **{f"{who}_{n}_{axis}": "f4" for who in ("home", "away") for n in range(1000) for axis in "xy"},
 }  # fmt: skip
 
 

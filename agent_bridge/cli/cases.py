@@ -40,7 +40,8 @@ def build(options: Namespace) -> None:
     base = CaseBase(_read(options, options.interval), align=not options.no_align)
     base.save(options.output)
     say(
-        f"wrote {options.output}: {len(base):,} cases from {len(set(base.situations.sources))} match(es)"
+        f"wrote {options.output}: {len(base):,} cases from {len(set(base.situations.sources))} "
+        "match(es)"
     )
 
 
@@ -51,7 +52,8 @@ def _search(options: Namespace, count: int) -> tuple[CaseBase, Array, Matches]:
     nearest = np.abs(moments.times - options.at).argmin()
     if abs(moments.times[nearest] - options.at) > 1:
         raise DribblecastError(
-            f"no frame near {options.at:g} s; they run from {moments.times.min():g} to {moments.times.max():g} s"
+            f"no frame near {options.at:g} s; they run from {moments.times.min():g} to "
+            f"{moments.times.max():g} s"
         )
     asked = {
         name: getattr(options, name)
@@ -93,7 +95,10 @@ def show(options: Namespace) -> None:
     if not len(matches.ids):
         raise DribblecastError(_NOTHING)
     case = base.describe(matches)["cases"][0]
-    title = f"{case['source']} at {case['time_s']:.1f} s: {case['distance']:.2f} m RMS ({_terms(matches)})"
+    title = (
+        f"{case['source']} at {case['time_s']:.1f} s: {case['distance']:.2f} m RMS "
+        f"({_terms(matches)})"
+    )
     draw_overlay(options.output, frame, base.as_asked(matches)[0][0], title, matches.radius)
     say(f"wrote {options.output}: {title}")
 
@@ -108,7 +113,8 @@ def evaluate(options: Namespace) -> None:
         return
     left_out = "one match" if len(set(situations.sources)) > 1 else "one fifth of the only match"
     say(
-        f"{len(situations.frames):,} situations, leaving out {left_out} at a time. Queries with a match, in %.\n"
+        f"{len(situations.frames):,} situations, leaving out {left_out} at a time. Queries with "
+        "a match, in %.\n"
     )
     for name, variant in found.items():
         rows = [

@@ -18,7 +18,8 @@ DATA = Path(__file__).parent.parent / "data"
 def demo(_: Namespace) -> None:
     """Read, train, serve and replay."""
     say(
-        "Reading two recordings of a helios-base dribbler. A first run also compiles, for half a minute."
+        "Reading two recordings of a helios-base dribbler. A first run also compiles, for half "
+        "a minute."
     )
     known, unseen = (collect([DATA / f"demo-{name}.rcg.gz"]).dataset for name in ("train", "test"))
     say(f"Training on the {len(known):,} rows of the first.")
@@ -28,7 +29,8 @@ def demo(_: Namespace) -> None:
         say("Starting a sidecar.")
         with running_sidecar(path) as sidecar:
             say(
-                "Sending it the second, cycle by cycle, with a 5 ms deadline. It learns as it goes.\n"
+                "Sending it the second, cycle by cycle, with a 5 ms deadline. It learns as it "
+                "goes.\n"
             )
             say_headline(replay(sidecar.endpoint, [exact_stream(unseen)]).summary())
     say("Next, `dribblecast serve` runs the shipped model for your own players.")

@@ -50,7 +50,9 @@ def read_streams(options: Namespace) -> list[Stream]:
 
 
 def check_output(output: Path, inputs: Iterable[Path]) -> None:
-    """Refuse now, not after the work, an output that cannot be written or would destroy a recording."""
+    """Refuse now, not after the work, an output that cannot be written or would destroy a
+    recording.
+    """
     if output.is_dir():
         raise DribblecastError(f"{output} is a folder; give -o a file name")
     if output.exists() and (

@@ -67,7 +67,8 @@ def say_headline(summary: Mapping[str, Any]) -> None:
         say(f"round trip: p50 {latency['p50']:.3f} ms, p99 {latency['p99']:.3f} ms")
         say(f"missed: {summary['misses']:,} of {summary['requests']:,} requests")
         say(
-            f"labelled: {labels['labelled']:,} of {labels['consecutive']:,} consecutive rows, {labels['right']:,} rightly"
+            f"labelled: {labels['labelled']:,} of {labels['consecutive']:,} consecutive rows, "
+            f"{labels['right']:,} rightly"
         )
         say(f"rows learned: {summary['learned']:,}\n")
 
@@ -88,7 +89,8 @@ def say_scores(summary: Mapping[str, Any], as_json: bool) -> None:
         ["rows", "confidence", "accuracy"], [tuple(row.values()) for row in summary["calibration"]]
     )
     say(
-        f"expected calibration error {summary['calibration_error']:.3f}, mean r_a {summary['mean_restarts']:.1f}\n"
+        f"expected calibration error {summary['calibration_error']:.3f}, mean r_a "
+        f"{summary['mean_restarts']:.1f}\n"
     )
     for key, titles in (
         ("parameters", ["median error", "dribblecast", "class median"]),

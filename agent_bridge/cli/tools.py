@@ -66,7 +66,8 @@ def drill(options: Namespace) -> None:
             bar.update,
         )
     say(
-        f"{episodes:,} episodes in {options.cycles:,} cycles; stop the server, and give its log to `dribblecast dataset`"
+        f"{episodes:,} episodes in {options.cycles:,} cycles; stop the server, and give its log "
+        "to `dribblecast dataset`"
     )
 
 

@@ -25,7 +25,10 @@ def evaluate(
     restarts: int = 0,
     progress: bool = False,
 ) -> Scored:
-    """Answer every stream. With `learn`, each has a copy of the model that learns as a sidecar does."""
+    """Answer every stream.
+
+    With `learn`, each has a copy of the model that learns as a sidecar does.
+    """
     total = sum(len(stream.queries) for stream in streams)
     if not learn and total > _BATCH_WORTH_ROWS:
         threads = os.cpu_count() or 1

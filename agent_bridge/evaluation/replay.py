@@ -102,7 +102,8 @@ def _schedule(streams: Sequence[Stream], numbers: list[int]) -> list[tuple[float
 def _answer_vector(reply: dict[str, Any]) -> list[float]:
     params = reply["params"]
     return [
-        *(reply["probs"][name] for name in ACTIONS), ACTIONS.index(reply["action"]), reply["restarts"],
+        *(reply["probs"][name] for name in ACTIONS), ACTIONS.index(reply["action"]),
+        reply["restarts"],
         reply["dribbling"], params.get("power", 0.0), params.get("moment", params.get("direction")),
         *reply["next_player"], *reply["next_ball"],
     ]  # fmt: skip

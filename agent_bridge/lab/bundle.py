@@ -1,4 +1,6 @@
-"""A folder that holds the sidecar, its libraries and the running Python, for machines without one."""
+"""A folder that holds the sidecar, its libraries and the running Python, for machines without
+one.
+"""
 
 import importlib.metadata
 import os

@@ -57,7 +57,10 @@ class Trainer:
         self._socket.sendto(command.encode() + b"\0", self._server)
 
     def wait_for(self, start: str) -> str:
-        """The next message that begins so. A server in synchronous mode is told to go on meanwhile."""
+        """The next message that begins so.
+
+        A server in synchronous mode is told to go on meanwhile.
+        """
         while True:
             try:
                 message = self._socket.recv(8192).decode(errors="replace")
@@ -81,7 +84,10 @@ def run_drill(
     rng: random.Random,
     tick: Callable[[], object],
 ) -> int:
-    """Place the dribbler and the ball anew every 20 cycles, or when he loses it. Returns how often."""
+    """Place the dribbler and the ball anew every 20 cycles, or when he loses it.
+
+    Returns how often.
+    """
     trainer.send("(team_names)")
     sides = {name: side for side, name in _TEAM.findall(trainer.wait_for("(ok team_names"))}
     if team not in sides:

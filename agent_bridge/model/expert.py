@@ -127,7 +127,9 @@ class Expert:
             case[:EXACT], case[EXACT:] = lesson[:EXACT], lesson[ACTION:]
 
     def nearest_cases(self, count: int) -> list[tuple[float, bool, list[float]]]:
-        """Distance, whether it was learned online, and the case, for the last answer's neighbours."""
+        """Distance, whether it was learned online, and the case, for the last answer's
+        neighbours.
+        """
         found = []
         for store, search in zip((self.trained, self.live), self._voting, strict=False):
             for node, gap in pool_entries(search):

@@ -31,12 +31,17 @@ MAX_SPEED = 10.0
 MAX_ANGLE = 720.0
 _STALE_AGE = 30.0
 _ROUNDING = 0.001
+_LARGEST = 2.0**31
 
 
 @helper
 def is_possible(state: Array) -> bool:
-    """Whether the nine numbers could be somebody's estimate. NaN is not."""
+    """Whether a query could be somebody's estimate. NaN in the nine numbers is not."""
     possible = math.fabs(state[BODY]) <= MAX_ANGLE
+    for at in range(EXACT, FIRST_AGE):
+        possible &= not math.fabs(state[at]) > _LARGEST
+    for at in range(FIRST_AGE, len(state)):
+        possible &= state[at] >= 0.0 or math.isnan(state[FIRST_AGE])
     for at in (PX, BX):
         possible &= math.fabs(state[at]) <= PITCH_HALF_LENGTH + OFF_PITCH
         possible &= math.fabs(state[at + 1]) <= PITCH_HALF_WIDTH + OFF_PITCH

@@ -31,7 +31,7 @@ _pack_query: Any = struct.Struct(f"{QUERY_SIZE}d").pack_into
 _unpack_answer: Any = struct.Struct(f"{a.ANSWER_SIZE}d").unpack_from
 _IMPOSSIBLE = (
     f"impossible state: positions must lie within {o.OFF_PITCH:g} m of the pitch, velocities "
-    f"within {o.MAX_SPEED:g} and the body angle within {o.MAX_ANGLE:g}"
+    f"within {o.MAX_SPEED:g} and the body angle within {o.MAX_ANGLE:g}; no age is negative"
 )
 
 
@@ -175,7 +175,9 @@ class OpponentModel:
         self._observe = compile_observe()
 
     def copy(self, config: Config | None = None, lessons: Array | None = None) -> "OpponentModel":
-        """An independent model with the same training; and the same settings and lessons, if not given."""
+        """An independent model with the same training; and the same settings and lessons, if
+        not given.
+        """
         config = self.config.served_as(config or self.config)
         experts = [
             Expert.restore(config, expert.export(), self.physics, self.seed)
@@ -311,7 +313,9 @@ class OpponentModel:
             self.learn_lesson(lesson)
 
     def predict_many(self, queries: Array, restarts: int = 0, threads: int = 1) -> Array:
-        """Answer one client's stream from `make_queries`, without learning: a `Prediction` a row."""
+        """Answer one client's stream from `make_queries`, without learning: a `Prediction` a
+        row.
+        """
         queries = np.require(queries, np.float64, ("C", "W"))
         answers = np.empty((len(queries), a.ANSWER_SIZE))
         if queries.shape[1:] != (QUERY_SIZE,) or not 0 <= restarts <= MAX_RESTARTS:

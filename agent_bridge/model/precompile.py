@@ -38,7 +38,8 @@ def precompile(name: str, groups: Sequence[Callable[[], object]]) -> None:
         children = [_fork(group) for group in groups]
         try:
             while children:
-                os.waitpid(children[-1], 0)
+                with contextlib.suppress(ChildProcessError):  # where SIGCHLD is ignored
+                    os.waitpid(children[-1], 0)
                 children.pop()
         finally:
             for child in children:
@@ -48,7 +49,9 @@ def precompile(name: str, groups: Sequence[Callable[[], object]]) -> None:
 
 
 def _seed(shipped: Path) -> None:
-    """Take a bundle's kernels. numba names its cache folder after the source's path, which has moved."""
+    """Take a bundle's kernels. numba names its cache folder after the source's path, which has
+    moved.
+    """
     cache = Path(cast(Any, observe).stats.cache_path)
     for file in shipped.iterdir():
         if not (cache / file.name).exists():

@@ -40,7 +40,10 @@ _COLLISION_SPEED = 0.08
 
 @helper
 def line_of_sight(query: Array) -> tuple[float, float, float]:
-    """The unit vector from observer to dribbler, and its length. Zero if the observer is unknown."""
+    """The unit vector from observer to dribbler, and its length.
+
+    Zero if the observer is unknown.
+    """
     x, y = query[PX] - query[OBSERVER_X], query[PY] - query[OBSERVER_Y]
     distance = length(x, y)
     if not distance > 0.01:

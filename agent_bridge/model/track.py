@@ -26,6 +26,7 @@ from logparse.state import (
     BVY,
     BX,
     KICK,
+    NEVER,
     POS_AGE,
     PVX,
     PVY,
@@ -148,6 +149,8 @@ def advance(track: Array, given: Array, physics: Physics) -> int:
     action, power, angle = UNKNOWN, math.nan, math.nan
     if math.isnan(query[FIRST_AGE]):
         _guess_ages(track, query, follows and not query[EXACT], physics)
+    for at in range(FIRST_AGE, QUERY_SIZE):
+        query[at] = min(query[at], float(NEVER))
     if follows and query[EXACT]:
         player, ball, action, power, angle, decay = trace(track, query, physics, ALONE)
         follows = player != RELOCATED and ball != RELOCATED

@@ -44,7 +44,8 @@ class Profile:
                     break
         except OSError as error:
             raise DribblecastError(
-                f"cannot keep a profile in {folder} ({error.strerror}); give --profile a writable path"
+                f"cannot keep a profile in {folder} ({error.strerror}); give --profile a "
+                "writable path"
             ) from error
         self.path = folder / f"sidecar-{number}.npz"
         for leftover in folder.glob(f".{self.path.name}.*.partial"):

@@ -6,7 +6,7 @@ from typing import Any
 import msgpack
 
 from agent_bridge.config import MAX_DEADLINE_MS, MAX_RESTARTS
-from logparse.state import ACTIONS, AGES, NEVER, STATE_NAMES
+from logparse.state import ACTIONS, AGES, STATE_NAMES
 
 VERSION = 1
 MAX_REQUEST_BYTES = 4096
@@ -79,7 +79,7 @@ _RULES: dict[str, Rule] = {
     "sent_ns": _whole(0, 2**63 - 1),
     "restarts": _whole(1, MAX_RESTARTS),
     "exact": _FLAG,
-    "ages": _numbers(AGES, 0, NEVER),
+    "ages": _numbers(AGES, 0, 1e9),
     "kicked": _FLAG,
     "observer": _POINT,
     "cycle": _whole(0, 2**31 - 1),

@@ -15,7 +15,12 @@ from agent_bridge.sidecar.service import Job, Service, now_ns
 _TICK_MS = 200
 _MAX_FRAMES = 8
 _MAX_JOBS = 32
-_SECOND_NS = 10**9
+_RUSH_MS = 10
+"""A request after a lull begins a cycle, in which every player asks at once.
+
+Chores wait so long.
+"""
+_MS_NS, _SECOND_NS = 10**6, 10**9
 _MORE, _SEND_MORE = zmq.RCVMORE, int(zmq.SNDMORE)
 
 
@@ -35,25 +40,33 @@ class Server:
         self._poller.register(router, zmq.POLLIN)
         self._poller.register(self._wake_up, zmq.POLLIN)
         self._next_complaint = 0
-        router.rcvtimeo = _TICK_MS
+        self._idle_since = self._rush_ends = 0
 
     def run(self) -> None:
         """Serve until no longer wanted, then save."""
-        save_every_ns = int(self._service.model.config.save_every_s * _SECOND_NS)
-        next_tick, next_save = 0, now_ns() + save_every_ns
+        service = self._service
+        save_every_ns = int(service.model.config.save_every_s * _SECOND_NS)
+        next_tick, next_save, timeout = 0, now_ns() + save_every_ns, 0
         try:
             while True:
-                now = now_ns()
-                if now >= next_tick:
-                    next_tick = now + min(_TICK_MS * 10**6 // 2, save_every_ns)
+                now = self._idle_since = now_ns()
+                rushed = now < self._rush_ends
+                if not rushed:
+                    service.learn_pending()
+                if not rushed and now >= next_tick:
+                    next_tick = now + min(_TICK_MS * _MS_NS // 2, save_every_ns)
                     if not self._wanted():
                         return
-                    if now >= next_save and self._service.unsaved and len(self._jobs) < _MAX_JOBS:
+                    if now >= next_save and service.unsaved and len(self._jobs) < _MAX_JOBS:
                         next_save = now + save_every_ns
-                        self._start(self._saver, self._service.save_job(), [], None)
+                        self._start(self._saver, service.save_job(), [], None)
+                if timeout != (_RUSH_MS if rushed else _TICK_MS):
+                    timeout = _RUSH_MS if rushed else _TICK_MS
+                    self._router.set(zmq.RCVTIMEO, timeout)
                 if not self._jobs or self._finish_jobs():
                     self._serve_one()
         finally:
+            service.learn_pending()
             for pool in (self._saver, self._searcher):
                 pool.shutdown(cancel_futures=True)
             os.close(self._wake_up)
@@ -68,6 +81,8 @@ class Server:
         except zmq.Again:
             return
         body, received_ns = router.recv(), now_ns()
+        if received_ns - self._idle_since > _RUSH_MS * _MS_NS:
+            self._rush_ends = received_ns + _RUSH_MS * _MS_NS
         while router.getsockopt(_MORE):
             if len(envelope) < _MAX_FRAMES:
                 envelope.append(body)
@@ -89,7 +104,9 @@ class Server:
         service.after_reply()
 
     def _send(self, envelope: list[bytes], reply: Message) -> None:
-        """A ROUTER never blocks: it drops what a client that is gone, or not reading, cannot take."""
+        """A ROUTER never blocks: it drops what a client that is gone, or not reading, cannot
+        take.
+        """
         body = protocol.encode(reply)
         for frame in envelope:
             self._router.send(frame, _SEND_MORE)
@@ -116,7 +133,10 @@ class Server:
         future.add_done_callback(lambda _: os.write(self._waker, b"."))
 
     def _finish_jobs(self) -> bool:
-        """Wait for a job or a request, and reply for finished jobs. Returns whether a request waits."""
+        """Wait for a job or a request, and reply for finished jobs.
+
+        Returns whether a request waits.
+        """
         ready = dict(self._poller.poll(_TICK_MS))
         if self._wake_up in ready:
             os.read(self._wake_up, 4096)

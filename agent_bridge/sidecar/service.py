@@ -40,7 +40,7 @@ now_ns = functools.partial(time.clock_gettime_ns, time.CLOCK_MONOTONIC)
 
 
 class Service:
-    """Answers first, and leaves the learning for `after_reply`."""
+    """Answers first, and leaves the learning for `learn_pending`."""
 
     def __init__(
         self, model: OpponentModel, profile: Profile | None = None, cases: "CaseBase | None" = None
@@ -50,7 +50,7 @@ class Service:
         self.counts: Counter[str] = Counter()
         self._cases = cases
         self._sessions: dict[bytes, Session] = {}
-        self._lesson: Array | None = None
+        self._pending: dict[bytes, Array] = {}
         self._timing: tuple[int, int] | None = None
         self._latencies: deque[int] = deque(maxlen=_LATENCY_WINDOW)
         self._started = time.monotonic()
@@ -59,10 +59,12 @@ class Service:
     def handle(self, client: bytes, request: Message, received_ns: int) -> Message | Job:
         """The reply to a checked request, without `ok` and `id`; or the job that makes it."""
         op = request["op"]
+        if self._pending and (op != "predict" or client in self._pending):
+            self.learn_pending()
         if op == "predict":
             return self._predict(client, request, received_ns)
         if op == "learn":
-            return self._learn(request)
+            return self._learn(client, request)
         if op == "similar":
             return self._similar(request, received_ns)
         if op == "save":
@@ -74,16 +76,19 @@ class Service:
         )
 
     def after_reply(self) -> None:
-        """Count the prediction that was just sent, and learn what its request taught."""
+        """Count the prediction that was just sent."""
         if self._timing:
             (start, due), self._timing, now = self._timing, None, now_ns()
             self._latencies.append(now - start)
             self.counts["predictions"] += 1
             if now > due:
                 self.counts["late"] += 1
-        if self._lesson is not None:
-            lesson, self._lesson = self._lesson, None
+
+    def learn_pending(self) -> None:
+        """Learn what the requests so far have taught."""
+        for lesson in self._pending.values():
             self.model.learn_lesson(lesson)
+        self._pending.clear()
 
     def _window(self, request: Message, received_ns: int) -> tuple[int, int]:
         start = min(request.get("sent_ns", received_ns), received_ns)
@@ -114,7 +119,7 @@ class Service:
             reply["previous_action"] = ACTIONS[session.label]
             self.counts["labelled"] += 1
             if self.model.config.enabled and request.get("learn", True):
-                self._lesson = session.lesson
+                self._pending[client] = session.lesson
         return reply
 
     def _session(self, client: bytes) -> Session:
@@ -125,15 +130,15 @@ class Service:
         self._sessions[client] = session
         return session
 
-    def _learn(self, request: Message) -> Message:
+    def _learn(self, client: bytes, request: Message) -> Message:
         view = {key: request[key] for key in _VIEW_KEYS if key in request}
         lesson = self.model.lesson_for(
             request["state"], request.get("action"), request.get("next_state"), **view
         )
-        if self.model.config.enabled and request.get("learn", True):
-            self._lesson = lesson
+        if lesson is not None and self.model.config.enabled and request.get("learn", True):
+            self._pending[client] = lesson
         action = None if lesson is None else ACTIONS[int(lesson[ACTION])]
-        return {"learned": self._lesson is not None, "action": action}
+        return {"learned": client in self._pending, "action": action}
 
     def _similar(self, request: Message, received_ns: int) -> Job:
         cases = self._cases

@@ -32,7 +32,10 @@ def train(
     views: bool = True,
     progress: bool = False,
 ) -> OpponentModel:
-    """Fit encoders and build graphs. `views=False` saves time, and leaves views to a simple rule."""
+    """Fit encoders and build graphs.
+
+    `views=False` saves time, and leaves views to a simple rule.
+    """
     if not len(dataset):
         raise DribblecastError("there are no rows to train on")
     config = config or load_config()

@@ -10,7 +10,9 @@ MASK = 2**64 - 1
 
 
 def starts(query, seed, count, nodes):
-    """The graph's random starts, which the pseudo-code leaves open: SplitMix64, keyed by the query."""
+    """The graph's random starts, which the pseudo-code leaves open: SplitMix64, keyed by the
+    query.
+    """
     bits = np.asarray(query, np.float32).view(np.uint32).tolist()
     stream = seed * 0xBF58476D1CE4E5B9 + sum(word * (2 * k + 1) for k, word in enumerate(bits))
     for walk in range(1, count + 1):
