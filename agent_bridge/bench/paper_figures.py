@@ -11,7 +11,7 @@ from bg_core import BoundaryGraph
 
 def draw_domains(path: Path) -> None:
     """Graphs on two two-dimensional problems, with the paper's numbers of rows and restarts."""
-    figure, rng = new_figure((10, 5.2)), np.random.default_rng(0)
+    figure, rng = new_figure((10, 5.5)), np.random.default_rng(0)
     for axes, count, restarts in zip(figure.subplots(1, 2), (80, 400), (9, 3), strict=True):
         points = rng.uniform(-1, 1, (count, 2))
         ring = np.abs(np.hypot(*points.T) - 0.6) < 0.22

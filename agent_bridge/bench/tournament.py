@@ -1,6 +1,7 @@
 """What a final asks of sidecars: start-up, deadlines, memory, kills and bad requests."""
 
 import contextlib
+import gc
 import itertools
 import os
 import random
@@ -16,14 +17,14 @@ import msgpack
 import numpy as np
 import zmq
 
-from agent_bridge.bench.harness import Setting, resident_mb, scratch_folder
+from agent_bridge.bench.harness import Setting, resident_mb, running_echo, scratch_folder
 from agent_bridge.cli.output import say, say_table
 from agent_bridge.client import Client
 from agent_bridge.evaluation.replay import CYCLE_S
 from agent_bridge.lab.bundle import make_bundle
 from agent_bridge.model.lessons import load_lessons
 from agent_bridge.sidecar.profile import Profile
-from agent_bridge.sidecar.spawn import running_sidecar
+from agent_bridge.sidecar.spawn import Running, running_sidecar
 from agent_bridge.streams import query_arguments, view_streams
 
 PLAYERS = 11
@@ -46,66 +47,83 @@ def run(setting: Setting) -> None:
 
 
 def deadlines(requests: Requests, cycles: int) -> None:
-    """All 11 ask at the same instant.
+    """Five teams of 11 clients take turns within each cycle.
 
-    The shared sidecar's turn is half a cycle after the others'.
+    The echoes show the machine's floor.
     """
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(scratch_folder())
-        sidecars = [
-            stack.enter_context(running_sidecar("--profile", folder)) for _ in range(PLAYERS + 1)
-        ]
+
+        def sidecars(count: int) -> list[Running]:
+            return [stack.enter_context(running_sidecar("--profile", folder)) for _ in range(count)]
+
         teams = {
-            f"{PLAYERS} sidecars": [stack.enter_context(Client(s.endpoint)) for s in sidecars[1:]],
-            "one shared sidecar": [
-                stack.enter_context(Client(sidecars[0].endpoint)) for _ in range(PLAYERS)
-            ],
+            "11 sidecars, asked in turn": (sidecars(PLAYERS), _ask_in_turn),
+            "one shared sidecar, asked in turn": (sidecars(1), _ask_in_turn),
+            "11 sidecars, asked at once": (sidecars(PLAYERS), _ask_at_once),
+            "one shared sidecar, asked at once": (sidecars(1), _ask_at_once),
+            "11 bare echoes, asked at once": (
+                [stack.enter_context(running_echo()) for _ in range(PLAYERS)],
+                _ask_at_once,
+            ),
+        }
+        clients = {
+            name: [
+                stack.enter_context(Client(own[k % len(own)].endpoint, connect_ms=5000))
+                for k in range(PLAYERS)
+            ]
+            for name, (own, _) in teams.items()
         }
         times: dict[str, list[float]] = {name: [] for name in teams}
+        gc.freeze()
         start = time.monotonic()
         for cycle in range(cycles):
             asked = [
-                requests[(cycle + player * len(requests) // PLAYERS) % len(requests)]
-                for player in range(PLAYERS)
+                requests[(cycle + k * len(requests) // PLAYERS) % len(requests)]
+                for k in range(PLAYERS)
             ]
-            for turn, (name, clients) in enumerate(teams.items()):
-                time.sleep(max(0.0, start + (cycle + turn / 2) * CYCLE_S - time.monotonic()))
-                times[name] += _ask_together(clients, asked)
+            for turn, (name, (_, ask)) in enumerate(teams.items()):
+                time.sleep(
+                    max(0.0, start + (cycle + turn / len(teams)) * CYCLE_S - time.monotonic())
+                )
+                times[name] += ask(clients[name], asked)
         rows = []
-        for (name, clients), own in zip(teams.items(), (sidecars[1:], sidecars[:1]), strict=True):
-            taken = np.array(times[name])
+        for name, (own, _) in teams.items():
+            in_time = np.array(times[name]) <= _DEADLINE_MS
             learned = sum(
-                (client.stats() or {}).get("learned", 0) for client in clients[: len(own)]
+                (client.stats() or {}).get("learned", 0) for client in clients[name][: len(own)]
             )
-            peak = max(resident_mb(sidecar.process.pid, "VmHWM") for sidecar in own)
-            percentiles = np.nanpercentile(taken, (50, 99))
+            peak = max(resident_mb(server.process.pid, "VmHWM") for server in own)
+            percentiles = np.nanpercentile(times[name], (50, 99))
             rows.append(
                 (
                     name,
-                    len(taken),
-                    int(len(taken) - (taken <= _DEADLINE_MS).sum()),
-                    f"{100 * (taken <= _DEADLINE_MS).mean():.3f}",
+                    int((~in_time).sum()),
+                    f"{100 * in_time.mean():.3f}",
                     *percentiles,
                     learned,
                     peak,
                 )
             )
-    say_table(
-        [
-            f"{cycles:,} cycles",
-            "requests",
-            "missed",
-            "in time %",
-            "p50 ms",
-            "p99 ms",
-            "learned",
-            "peak MB",
-        ],
-        rows,
-    )
+    header = [
+        f"{cycles * PLAYERS:,} requests each",
+        "missed",
+        "in time %",
+        "p50 ms",
+        "p99 ms",
+        "learned",
+        "peak MB",
+    ]
+    say_table(header, rows)
 
 
-def _ask_together(clients: Sequence[Client], asked: Requests) -> list[float]:
+def _ask_in_turn(clients: Sequence[Client], asked: Requests) -> list[float]:
+    return [
+        _ask_at_once([client], [request])[0] for client, request in zip(clients, asked, strict=True)
+    ]
+
+
+def _ask_at_once(clients: Sequence[Client], asked: Requests) -> list[float]:
     sent = []
     for client, request in zip(clients, asked, strict=True):
         sent.append(time.perf_counter())

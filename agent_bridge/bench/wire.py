@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +9,18 @@ import msgpack
 import numpy as np
 import zmq
 
-from agent_bridge.bench.harness import Setting, Timed, scratch_folder, time_interleaved
+from agent_bridge.bench.harness import (
+    Setting,
+    Timed,
+    running_echo,
+    scratch_folder,
+    time_interleaved,
+)
 from agent_bridge.cli.output import note, say_table
 from agent_bridge.client import Client
 from agent_bridge.sidecar.spawn import running_sidecar
 from agent_bridge.streams import Stream, exact_stream, query_arguments, view_streams
 
-_ECHO = """
-import sys, msgpack, zmq
-socket = zmq.Context().socket(zmq.REP)
-socket.bind(sys.argv[1])
-while True:
-    socket.send(msgpack.packb(msgpack.unpackb(socket.recv())))
-"""
 _DRIVER = Path("scripts/round_trip.cpp")
 _INCLUDE = Path(__file__).parent.parent / "include"
 _ROUNDS = 8
@@ -38,15 +36,15 @@ def run(setting: Setting) -> None:
         "matches, exact": [exact_stream(match)],
         "matches, views": view_streams(match, [setting.logs / "views"])[: setting.size(99, 2)],
     }
-    with scratch_folder() as folder, zmq.Context() as context, context.socket(zmq.REQ) as socket:
-        echo = subprocess.Popen([sys.executable, "-c", _ECHO, f"ipc://{folder}/echo"])
-        try:
-            socket.connect(f"ipc://{folder}/echo")
-            driver = _build_driver(folder)
-            rows = [(name, *_measure(streams, socket, driver)) for name, streams in inputs.items()]
-        finally:
-            echo.kill()
-            echo.wait()
+    with (
+        running_echo() as echo,
+        scratch_folder() as folder,
+        zmq.Context() as context,
+        context.socket(zmq.REQ) as socket,
+    ):
+        socket.connect(echo.endpoint)
+        driver = _build_driver(folder)
+        rows = [(name, *_measure(streams, socket, driver)) for name, streams in inputs.items()]
     columns = [f"{who} {what}" for who in ("Python", "C++") for what in ("p50", "p99", "/ echo")]
     say_table(["µs", "echo p50", *columns[: len(rows[0]) - 2]], rows)
 

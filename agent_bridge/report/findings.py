@@ -76,10 +76,7 @@ def find_out(dataset: Dataset, tick: Callable[[], object]) -> dict[str, Any]:
             _habits(scored, None),
             *(_habits(scored.take(unums == n), int(n)) for n in np.unique(unums)),
         ],
-        "episodes": sorted(
-            episodes,
-            key=lambda episode: (episode["unum"], episode["game"], episode["steps"][0]["cycle"]),
-        ),
+        "episodes": sorted(episodes, key=lambda episode: -len(episode["steps"])),
     }
 
 

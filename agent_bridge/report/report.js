@@ -88,10 +88,10 @@ function chart(svg, across, up, points, reference, referenceName) {
   const x = (value) => 48 + 254 * across.place(value), y = (value) => 180 - 170 * up.place(value);
   const text = (tx, ty, words, anchor, more = {}) => shape("text", { x: tx, y: ty, "text-anchor": anchor, ...more }, words);
   const [[x1, y1], [x2, y2]] = reference;
-  draw(svg, [0, 0, 330, 222],
+  draw(svg, [-8, 0, 338, 222],
     ...up.ticks.flatMap((v) => [line(48, y(v), 302, y(v), "#e4e8ec", 1), text(42, y(v) + 4, up.label(v), "end")]),
     ...across.ticks.map((v) => text(x(v), 197, across.label(v), "middle")),
-    text(175, 216, across.title, "middle"), text(-95, 10, up.title, "middle", { transform: "rotate(-90)" }),
+    text(175, 216, across.title, "middle"), text(-95, 4, up.title, "middle", { transform: "rotate(-90)" }),
     line(x(x1), y(y1), x(x2), y(y2), "#7b8794", 1, { "stroke-dasharray": 4 }), text(x(x2) - 14, y(y2) + (y1 === y2 ? -5 : 4), referenceName, "end"),
     shape("polyline", { points: points.map(([a, b]) => `${x(a)},${y(b)}`).join(" "), fill: "none", stroke: COLOURS.dash, "stroke-width": 2 }),
     ...points.map(([a, b, hint]) => fill(disc(x(a), y(b), 3.5, COLOURS.dash), {}, [shape("title", {}, hint)])));

@@ -29,7 +29,7 @@ Job = Callable[[], Message]
 MAX_CLIENTS = 1024
 _REPLY_RESERVE_MS = 0.15
 _USABLE_SHARE = 0.8
-_AUTOMATIC_SHARE = 1 / 12
+_AUTOMATIC_SHARE = 1 / 30
 """Eleven players may have the same hard question at once, and share the machine."""
 _LATENCY_WINDOW = 1024
 _VIEW_KEYS = ("exact", "ages", "observer", "kicked")

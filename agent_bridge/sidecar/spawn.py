@@ -23,7 +23,6 @@ class Running(NamedTuple):
 
     endpoint: str
     process: "subprocess.Popen[bytes]"
-    log: Path
 
 
 def connect(endpoint: str | None, wait_s: float = 1.0) -> Client:
@@ -69,7 +68,7 @@ def running_sidecar(
                         raise DribblecastError(
                             f"the sidecar did not start: {log.read_text().strip()}"
                         )
-            yield Running(endpoint, process, log)
+            yield Running(endpoint, process)
         finally:
             process.terminate()
             process.wait()
