@@ -58,7 +58,7 @@ class Client:
         self._last_id = 0
         self._waiting = False
         self._receive_timeout = -1
-        self._socket = zmq.Context.instance().socket(zmq.DEALER)
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
         self._socket.set(zmq.LINGER, 0)
         self._socket.set(zmq.IMMEDIATE, 1)  # queue nothing for a sidecar that is not there
         self._socket.set(zmq.SNDHWM, 16)
