@@ -25,6 +25,8 @@ from bg_core.search import NO_DEADLINE
 from logparse.physics import make_physics
 from logparse.state import ACTIONS, AGES, UNKNOWN
 
+_SEARCH_NS = 0.97e6
+"""For each millisecond of a deadline. The rest is left for finishing the answer."""
 _NAN = math.nan
 _NO_OBSERVER, _NO_AGES = (_NAN,) * 2, (_NAN,) * AGES
 _pack_query: Any = struct.Struct(f"{QUERY_SIZE}d").pack_into
@@ -208,7 +210,7 @@ class OpponentModel:
         """
         deadline_ns = NO_DEADLINE
         if deadline_ms is not None:
-            deadline_ns = time.clock_gettime_ns(time.CLOCK_MONOTONIC) + int(deadline_ms * 1e6)
+            deadline_ns = time.clock_gettime_ns(time.CLOCK_MONOTONIC) + int(deadline_ms * _SEARCH_NS)
         if not 0 <= restarts <= MAX_RESTARTS:
             raise DribblecastError(f"restarts must be from 1 to {MAX_RESTARTS:,}, or 0")
         if session is None:
