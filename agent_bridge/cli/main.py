@@ -12,8 +12,10 @@ from agent_bridge.errors import DribblecastError
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns the exit code: 0, 1 for a failure, 2 for wrong usage."""
     options = build_parser().parse_args(arguments)
-    if options.command == "serve":  # or numpy starts a thread for each core, in each of 11 sidecars
+    if options.command == "serve":
+        # Or in each of 11 sidecars numpy starts a thread for each core, and numba loads scipy.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
     module, _, function = options.handler.partition(":")
     try:
         # Imported only now, so that --help and ping need not wait for numba.
