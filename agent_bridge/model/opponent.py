@@ -210,7 +210,9 @@ class OpponentModel:
         """
         deadline_ns = NO_DEADLINE
         if deadline_ms is not None:
-            deadline_ns = time.clock_gettime_ns(time.CLOCK_MONOTONIC) + int(deadline_ms * _SEARCH_NS)
+            deadline_ns = time.clock_gettime_ns(time.CLOCK_MONOTONIC) + int(
+                deadline_ms * _SEARCH_NS
+            )
         if not 0 <= restarts <= MAX_RESTARTS:
             raise DribblecastError(f"restarts must be from 1 to {MAX_RESTARTS:,}, or 0")
         if session is None:
