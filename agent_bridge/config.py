@@ -12,6 +12,7 @@ from agent_bridge.errors import DribblecastError
 
 PRESETS = Path(__file__).parent / "configs"
 MAX_RESTARTS = 1_000_000
+MAX_CAPACITY = 1_000_000
 MAX_DEADLINE_MS = 1000.0
 _MAX_FILE_BYTES = 1 << 20
 _TRAINING_SECTIONS = ("encoder", "graph")
@@ -40,7 +41,7 @@ class Config:
     restarts: int = _between("search", 1, MAX_RESTARTS)
     settle: bool = _among("search", True, False)
     enabled: bool = _among("learning", True, False)
-    capacity: int = _between("learning", 16, 1_000_000)
+    capacity: int = _between("learning", 16, MAX_CAPACITY)
     deadline_ms: float = _between("serve", 0.01, MAX_DEADLINE_MS)
     save_every_s: float = _between("serve", 0.01, 86_400.0)
 

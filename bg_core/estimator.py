@@ -2,7 +2,6 @@
 
 import inspect
 import sys
-import time
 from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from bg_core.jit import Array
 from bg_core.search import NO_DEADLINE, Search, new_search
+from bg_core.simd import clock_ns
 from bg_core.store import Store
 from bg_core.votes import INVERSE_DISTANCE, MAJORITY, SHEPARD
 
@@ -143,7 +143,7 @@ class Estimator(ABC):
     ) -> Array:
         deadline_ns = NO_DEADLINE
         if deadline_ms is not None:
-            deadline_ns = time.clock_gettime_ns(time.CLOCK_MONOTONIC) + int(deadline_ms * 1e6)
+            deadline_ns = clock_ns() + int(deadline_ms * 1e6)
         queries, walks = self._scaled(rows), self._walks(restarts)
         if walks < 1:
             raise ValueError("restarts must be at least 1")

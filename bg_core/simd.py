@@ -3,6 +3,7 @@
 Vectors are of LLVM's generic types, which it maps to AVX, SSE or NEON as the machine allows.
 """
 
+import functools
 import time
 from typing import Any
 
@@ -15,6 +16,9 @@ LANES = 8
 """Points are padded with zeros to a multiple of this many numbers."""
 TILE = 32
 """A dense layer's outputs are padded to a multiple of this many numbers."""
+
+clock_ns = functools.partial(time.clock_gettime_ns, time.CLOCK_MONOTONIC)
+"""The clock of `now_ns`, for Python."""
 
 _FLOAT, _INT32, _INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 

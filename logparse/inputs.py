@@ -18,6 +18,8 @@ from logparse.jit import Array
 from logparse.rows import Extraction, Labels, extract_rows
 from logparse.state import STATE_NAMES
 
+_LOG_SUFFIX = re.compile(r"(?i)\.rcg(\.gz)?$")
+
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 Progress = Callable[[int, int], None]
@@ -39,7 +41,7 @@ def find_inputs(inputs: Iterable[PathLike]) -> list[Path]:
     files: list[Path] = []
     for path in map(Path, inputs):
         if path.is_dir():
-            logs = [p for p in sorted(path.rglob("*")) if re.search(r"(?i)\.rcg(\.gz)?$", p.name)]
+            logs = [p for p in sorted(path.rglob("*")) if _LOG_SUFFIX.search(p.name)]
             if not logs:
                 raise LogError(f"{path}: no .rcg or .rcg.gz file in this folder")
             files += [log for log in logs if not log.is_dir()]
@@ -48,7 +50,7 @@ def find_inputs(inputs: Iterable[PathLike]) -> list[Path]:
         else:
             raise LogError(f"{path}: no such file or folder")
     # A shell pattern such as logs/* also names each game's rcl, which is read with its rcg anyway.
-    games = {re.sub(r"(?i)\.rcg(\.gz)?$", "", str(path)) for path in files}
+    games = {_LOG_SUFFIX.sub("", str(path)) for path in files}
     return [
         path
         for path in dict.fromkeys(files)

@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from agent_bridge.cli.inputs import check_output, read_rows, read_streams
 from agent_bridge.cli.output import note, say, say_scores
-from agent_bridge.config import load_config
+from agent_bridge.config import MAX_CAPACITY, load_config
 from agent_bridge.errors import DribblecastError
 from agent_bridge.evaluation import in_process
 from agent_bridge.evaluation.metrics import summarise
@@ -51,7 +51,7 @@ def merge(options: Namespace) -> None:
     model = load_model(options.model)
     lessons = merge_lessons([as_lessons(model.journal), *map(load_lessons, files)])
     # Room for all of them, and for as many again as the model could learn before.
-    capacity = min(len(lessons) + model.config.capacity, 1_000_000)
+    capacity = min(len(lessons) + model.config.capacity, MAX_CAPACITY)
     merged = model.copy(dataclasses.replace(model.config, capacity=capacity), lessons)
     save_model(merged, options.output)
     say(f"wrote {options.output} with {len(merged.journal):,} lessons, from {len(files)} file(s)")

@@ -2,7 +2,6 @@
 
 import math
 import struct
-import time
 from collections import deque
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +21,7 @@ from agent_bridge.model.query import CYCLE, EXACT, QUERY_SIZE
 from agent_bridge.model.track import SCRATCH, new_track
 from bg_core.jit import Array, entry_point
 from bg_core.search import NO_DEADLINE
+from bg_core.simd import clock_ns
 from logparse.physics import make_physics
 from logparse.state import ACTIONS, AGES, UNKNOWN
 
@@ -210,9 +210,7 @@ class OpponentModel:
         """
         deadline_ns = NO_DEADLINE
         if deadline_ms is not None:
-            deadline_ns = time.clock_gettime_ns(time.CLOCK_MONOTONIC) + int(
-                deadline_ms * _SEARCH_NS
-            )
+            deadline_ns = clock_ns() + int(deadline_ms * _SEARCH_NS)
         if not 0 <= restarts <= MAX_RESTARTS:
             raise DribblecastError(f"restarts must be from 1 to {MAX_RESTARTS:,}, or 0")
         if session is None:

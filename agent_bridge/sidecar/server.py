@@ -10,7 +10,8 @@ import zmq
 from agent_bridge.errors import DribblecastError
 from agent_bridge.sidecar import protocol
 from agent_bridge.sidecar.protocol import Message, RequestError
-from agent_bridge.sidecar.service import Job, Service, now_ns
+from agent_bridge.sidecar.service import Job, Service
+from bg_core.simd import clock_ns
 
 _TICK_MS = 200
 _MAX_FRAMES = 8
@@ -46,10 +47,10 @@ class Server:
         """Serve until no longer wanted, then save."""
         service = self._service
         save_every_ns = int(service.model.config.save_every_s * _SECOND_NS)
-        next_tick, next_save, timeout = 0, now_ns() + save_every_ns, 0
+        next_tick, next_save, timeout = 0, clock_ns() + save_every_ns, 0
         try:
             while True:
-                now = self._idle_since = now_ns()
+                now = self._idle_since = clock_ns()
                 rushed = now < self._rush_ends
                 if not rushed:
                     service.learn_pending()
@@ -80,7 +81,7 @@ class Server:
             envelope = [router.recv()]
         except zmq.Again:
             return
-        body, received_ns = router.recv(), now_ns()
+        body, received_ns = router.recv(), clock_ns()
         if received_ns - self._idle_since > _RUSH_MS * _MS_NS:
             self._rush_ends = received_ns + _RUSH_MS * _MS_NS
         while router.getsockopt(_MORE):
@@ -117,8 +118,8 @@ class Server:
         code = error.code if isinstance(error, RequestError) else code
         if code != "late":
             self._service.counts["errors"] += 1
-        if now_ns() >= self._next_complaint or code == "save_failed":
-            self._next_complaint = now_ns() + _SECOND_NS
+        if clock_ns() >= self._next_complaint or code == "save_failed":
+            self._next_complaint = clock_ns() + _SECOND_NS
             trace = {"exc_info": error} if code == "internal" else {}
             self._log.warning("request failed", code=code, message=str(error), **trace)
         return protocol.failure(request_id, code, str(error))

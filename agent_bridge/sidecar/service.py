@@ -1,6 +1,5 @@
 """What the sidecar does with each request. It knows nothing of sockets."""
 
-import functools
 import math
 import resource
 import sys
@@ -18,6 +17,7 @@ from agent_bridge.sidecar import protocol
 from agent_bridge.sidecar.profile import Profile
 from agent_bridge.sidecar.protocol import Message, RequestError
 from bg_core.jit import Array
+from bg_core.simd import clock_ns
 from logparse.state import ACTIONS, UNKNOWN
 
 if TYPE_CHECKING:
@@ -35,8 +35,6 @@ _LATENCY_WINDOW = 1024
 _VIEW_KEYS = ("exact", "ages", "observer", "kicked")
 _QUERY_KEYS = (*_VIEW_KEYS, "cycle", "unum")
 _SEARCH_KEYS = ("count", "range", "radius", "growth", "within", "relative", "relax")
-
-now_ns = functools.partial(time.clock_gettime_ns, time.CLOCK_MONOTONIC)
 
 
 class Service:
@@ -78,7 +76,7 @@ class Service:
     def after_reply(self) -> None:
         """Count the prediction that was just sent."""
         if self._timing:
-            (start, due), self._timing, now = self._timing, None, now_ns()
+            (start, due), self._timing, now = self._timing, None, clock_ns()
             self._latencies.append(now - start)
             self.counts["predictions"] += 1
             if now > due:
@@ -151,7 +149,7 @@ class Service:
         options = {key: request[key] for key in _SEARCH_KEYS if key in request}
 
         def search() -> Message:
-            if now_ns() > due:
+            if clock_ns() > due:
                 raise RequestError("late", "its deadline passed before its turn came")
             stop = start + int((due - start) * _USABLE_SHARE - _REPLY_RESERVE_MS * 1e6)
             return cases.describe(cases.query(frame, deadline_ns=stop, **options))

@@ -14,8 +14,9 @@ from agent_bridge.bench.tournament import bad_requests
 from agent_bridge.client import Client
 from agent_bridge.evaluation.replay import replay
 from agent_bridge.sidecar import protocol
-from agent_bridge.sidecar.service import MAX_CLIENTS, Service, now_ns
+from agent_bridge.sidecar.service import MAX_CLIENTS, Service
 from agent_bridge.streams import exact_stream
+from bg_core.simd import clock_ns
 from logparse import make_physics, step
 from logparse.state import TURN
 from support import RUNNING
@@ -92,7 +93,7 @@ def test_learn(ask):
 
 def test_a_stale_request_is_shed_and_counted(ask):
     before = ask({"op": "stats"})["misses"]
-    assert ask({**PREDICT, "sent_ns": now_ns() - 10**9})["error"]["code"] == "late"
+    assert ask({**PREDICT, "sent_ns": clock_ns() - 10**9})["error"]["code"] == "late"
     assert ask({"op": "stats"})["misses"] == before + 1
 
 
@@ -158,7 +159,7 @@ def test_malformed_requests_teach_nothing(ask, sidecar):
 def test_vanished_clients_are_forgotten(trained):
     service = Service(trained)
     for client in range(MAX_CLIENTS + 50):
-        service.handle(b"%d" % client, {**PREDICT, "cycle": 1}, now_ns())
+        service.handle(b"%d" % client, {**PREDICT, "cycle": 1}, clock_ns())
     assert service.stats()["clients"] == MAX_CLIENTS
 
 
