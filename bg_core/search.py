@@ -14,8 +14,8 @@ NODES, EDGES_USED, ROWS_SEEN, STORED, SEED, SQUARED = range(6)
 """Places in `Graph.status`."""
 START, DEGREE, ROOM = range(3)
 """Columns of `Graph.spans`."""
-WALKS, POOLED, DISTANCES, STAMP, STREAM = range(5)
-"""Places in `Search.status`."""
+WALKS, POOLED, DISTANCES, STAMP, STREAM, HEAD_START = range(6)
+"""Places in `Search.status`. A node put at `HEAD_START`, after `begin`, starts the first walk."""
 
 _ABREAST = 13
 _WALK_NS = 2000
@@ -59,7 +59,7 @@ def new_search(width: int, most_walks: int, pool: int) -> Search:
         np.zeros(most_walks, np.float32),
         np.zeros(padded(pool), np.int64),
         np.zeros((MEMO_SLOTS, 2), np.int64),
-        np.zeros(5, np.int64),
+        np.zeros(6, np.int64),
     )
 
 
@@ -80,6 +80,7 @@ def begin(search: Search, seed: int) -> None:
         stream += u64(float_bits(search.query[k])) * u64(2 * k + 1)
     search.status[STREAM] = i64(stream)
     search.status[STAMP] += 1 << 32
+    search.status[HEAD_START] = -1
     search.status[WALKS] = search.status[POOLED] = search.status[DISTANCES] = 0
     for k in range(len(search.pool)):
         search.pool[k] = _VACANT
@@ -107,7 +108,10 @@ def _walk_abreast(graph: Graph, search: Search, first: int, last: int) -> None:
     # Early on, too many nodes enter the pool for a test to be worth its mispredictions.
     bar = _VACANT if first + last <= _EAGER_WALKS else pool[-1] if len(pool) else 0
     for number in range(first, last):
-        node = ends[number] = start_node(status[STREAM], number, graph.status[NODES])
+        node = status[HEAD_START]
+        if number or node < 0:
+            node = start_node(status[STREAM], number, graph.status[NODES])
+        ends[number] = node
         gaps[number] = separation(points, node, query, squared)
         prefetch(spans, node * spans.shape[1])
         insert_sorted(pool, float_bits(gaps[number]) << 32 | node)

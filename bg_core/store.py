@@ -7,6 +7,7 @@ import numpy as np
 from bg_core.growable import Growable
 from bg_core.insert import Rules, insert_rows
 from bg_core.jit import Array, entry_point
+from bg_core.pinned import Pinned
 from bg_core.search import (
     DEGREE,
     EDGES_USED,
@@ -45,11 +46,16 @@ class Store:
         self._labels = Growable("f4", label_size)
         self._spans = Growable("i4", _SPAN_COLUMNS)
         self._edges = Growable("i4")
-        self.graph = self._view()
+        self.pinned = self._view()
 
-    def _view(self) -> Graph:
+    def _view(self) -> Pinned[Graph]:
         parts = (self._points, self._labels, self._spans, self._edges)
-        return Graph(*(part.array for part in parts), self.status)  # type: ignore[call-arg]
+        return Pinned(Graph._make([*(part.array for part in parts), self.status]))
+
+    @property
+    def graph(self) -> Graph:
+        """The arrays. `pinned` holds the same, for kernels that are called often."""
+        return self.pinned.value
 
     def __len__(self) -> int:
         return int(self.status[NODES])
@@ -58,14 +64,14 @@ class Store:
         """Make room for this many in all."""
         if edges > UNBOUNDED // 2:
             raise MemoryError(f"a graph holds at most {UNBOUNDED // 2:,} edge slots")
-        del self.graph  # memory cannot move while it is viewed
+        del self.pinned  # memory cannot move while it is viewed
         try:
             self._spans.reserve(nodes)
             self._points.reserve(points)
             self._labels.reserve(points)
             self._edges.reserve(edges)
         finally:
-            self.graph = self._view()
+            self.pinned = self._view()
 
 
 class GraphStore(Store):
@@ -150,13 +156,13 @@ class GraphStore(Store):
         spans = np.zeros((nodes, _SPAN_COLUMNS), np.int32)
         spans[:, START] = np.cumsum(degrees) - degrees
         spans[:, DEGREE] = spans[:, ROOM] = degrees
-        del self.graph
+        del self.pinned
         self._points.fill(np.pad(points, ((0, 0), (0, self.width - self.dimensions))))
         self._labels.fill(labels)
         self._spans.fill(spans)
         self._edges.fill(edges)
         self.status[[NODES, EDGES_USED, ROWS_SEEN, STORED]] = nodes, len(edges), seen, stored
-        self.graph = self._view()
+        self.pinned = self._view()
 
     def compact(self) -> None:
         """Pack the edge lists. Worth it after a large batch."""

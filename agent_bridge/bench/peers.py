@@ -42,7 +42,7 @@ def rebuild_graph(model: OpponentModel, dataset: Dataset, into: Expert | None = 
     )
     keys = search_keys(expert.encoder, examples.features, KEY_SIZES["body"])
     nodes = expert.trained.insert(keys, examples.actions[:, None])
-    expert.finish_training(np.vstack([expert.trained_cases, examples.cases[nodes >= 0]]))
+    expert.finish_training(nodes, examples.cases)
     return expert
 
 

@@ -1,36 +1,33 @@
 """The kernel that answers many queries in one call."""
 
-from typing import Any
-
 from agent_bridge.model.answer import ANSWER_SIZE
-from agent_bridge.model.encoder import Encoder
 from agent_bridge.model.jit import kernel
 from agent_bridge.model.perceive import perceive
 from agent_bridge.model.query import CYCLE
 from agent_bridge.model.track import advance
 from agent_bridge.model.vote import NEARBY, VOTE, vote_by_walks, vote_nearby
+from agent_bridge.model.workspace import Workspace
 from bg_core.jit import Array
-from bg_core.search import NO_DEADLINE, Graph, Search
+from bg_core.pinned import Pinned, unpin
+from bg_core.search import NO_DEADLINE, Graph
 from bg_core.simd import copy_into
 
 
 @kernel
 def answer_rows(
-    perception: tuple[Encoder, Array, bool, Array, Array, Array, Array],
-    graphs: tuple[Graph, Graph],
-    voting: tuple[Search, Search, Array, Array, Array, Array],
-    track: Array, restarts: int, queries: Array, first: int, out: Array,
+    workspace: Pinned[Workspace], trained: Pinned[Graph], live: Pinned[Graph], track: Array,
+    restarts: int, queries: Array, first: int, out: Array,
 ) -> None:  # fmt: skip
     """Answer a stream of queries from `first` on, without learning. Those before are its past."""
-    _, _, dials, physics, _, answer = voting
-    arguments: Any = (*graphs, *voting, track, restarts, NO_DEADLINE)
+    space = unpin(workspace)
+    arguments = workspace, trained, live, track, restarts, NO_DEADLINE
     for row in range(first + len(out)):
         if row >= first or queries[row, CYCLE] >= 0:
-            advance(track, queries[row], physics[0])
+            advance(track, queries[row], space.physics[0])
         if row >= first:
-            perceive(*perception, track)
-            if dials[VOTE] == NEARBY:
+            perceive(workspace, track)
+            if space.dials[VOTE] == NEARBY:
                 vote_nearby(*arguments)
             else:
                 vote_by_walks(*arguments)
-            copy_into(out[row - first], answer[:ANSWER_SIZE])
+            copy_into(out[row - first], space.answer[:ANSWER_SIZE])

@@ -14,9 +14,12 @@ from agent_bridge.model.observe import ACTION
 from agent_bridge.model.perceive import perceive
 from agent_bridge.model.query import EXACT
 from agent_bridge.model.track import new_track
+from agent_bridge.model.workspace import Workspace
 from bg_core.growable import Growable
+from bg_core.guide import build_guide
 from bg_core.insert import NO_ROOM, Rules
 from bg_core.jit import Array, entry_point
+from bg_core.pinned import Pinned
 from bg_core.search import NO_DEADLINE, new_search, pool_entries
 from bg_core.store import UNBOUNDED, GraphStore
 from bg_core.votes import INVERSE_DISTANCE, MAJORITY
@@ -51,44 +54,39 @@ class Expert:
         self.dials[v.VOTE] = _VOTES[config.vote]
         self.dials[v.MOST_RESTARTS], self.dials[v.SETTLE] = config.restarts, config.settle
         self.dials[v.BANDWIDTH] = _BANDWIDTHS[config.features, config.metric]
-        self._perception, self._voting = self._new_workspace()
-        self.answer: Array = self._voting[-1]
-        nearby = config.vote == "nearby"
-        self._learner = self.live if nearby else self.trained
-        self._learner_search = self._voting[1 if nearby else 0]
+        self._learner = self.live if config.vote == "nearby" else self.trained
         self._perceive: Any = None
         self._vote: Any = None
         self._absorb: Any = None
-        self._bound_learning()
+        self._settle()
 
-    def _new_workspace(self) -> tuple[Any, Any]:
-        """The leading arguments of `perceive` and of a vote. Each thread needs its own."""
-        in_trained, in_live = (new_search(self.trained.width, MAX_RESTARTS, v.POOL) for _ in "ab")
-        in_live = in_live._replace(query=in_trained.query)
-        (work, cursors), answer = new_work(), np.zeros(ANSWER_ROOM)
-        raw = self._config.features == "raw"
-        return (
-            (self.encoder, self.physics, raw, work, cursors, in_trained.query, answer),
-            (in_trained, in_live, self.dials, self.physics, work, answer),
-        )
-
-    def _bound_learning(self) -> None:
-        pinned = len(self._learner)
+    def _settle(self) -> None:
+        """Take the trained graph as finished. The paper's votes start every walk at random."""
+        nearby, pinned = self._learner is self.live, len(self._learner)
         most = pinned + self._config.capacity
         self._rules = self._learner.rules._replace(pinned=pinned, max_nodes=most)
+        self._guide = build_guide(self.trained.graph.points[: len(self.trained) if nearby else 0])
+        self._workspace = self._new_workspace()
+        space = self._workspace.value
+        self.answer = space.answer
+        self._learner_search = space.in_live if nearby else space.in_trained
+
+    def _new_workspace(self) -> Pinned[Workspace]:
+        in_trained, in_live = (new_search(self.trained.width, MAX_RESTARTS, v.POOL) for _ in "ab")
+        in_live = in_live._replace(query=in_trained.query)
+        raw = self._config.features == "raw"
+        fixed = self.encoder, self.physics, raw, self.dials, self._guide
+        return Pinned(Workspace(*fixed, *new_work(), in_trained, in_live, np.zeros(ANSWER_ROOM)))
 
     def compile_perception(self) -> None:
         """Compile the encoder's kernel, or load it from the cache."""
-        self._perceive = entry_point(perceive, *self._perception, self.answer)
+        self._perceive = entry_point(perceive, self._workspace, self.answer)
 
     def compile_graphs(self) -> None:
         """Compile the kernels that search and grow the graphs, or load them from the cache."""
-        vote, graph = (
-            v.vote_nearby if self._learner is self.live else v.vote_by_walks,
-            self.live.graph,
-        )
-        self._vote = entry_point(vote, graph, graph, *self._voting, self.answer, 0, 0)
         learner, vector = self._learner, self.answer
+        vote = v.vote_nearby if learner is self.live else v.vote_by_walks
+        self._vote = entry_point(vote, self._workspace, *[learner.pinned] * 2, vector, 0, 0)
         self._absorb = entry_point(
             v.absorb,
             learner.graph,
@@ -100,14 +98,14 @@ class Expert:
 
     def judge(self, track: Array, restarts: int, deadline_ns: int) -> None:
         """Answer the track's last query into `answer`."""
-        self._perceive(*self._perception, track)
-        self._vote(self.trained.graph, self.live.graph, *self._voting, track, restarts, deadline_ns)
+        space = self._workspace
+        self._perceive(space, track)
+        self._vote(space, self.trained.pinned, self.live.pinned, track, restarts, deadline_ns)
 
     def judge_rows(self, queries: Array, first: int, restarts: int, out: Array) -> None:
         """Answer `queries` from `first` on into `out`. Threads may do this side by side."""
-        perception, voting = self._new_workspace()
-        graphs = self.trained.graph, self.live.graph
-        answer_rows(perception, graphs, voting, new_track(), restarts, queries, first, out)
+        graphs = self.trained.pinned, self.live.pinned
+        answer_rows(self._new_workspace(), *graphs, new_track(), restarts, queries, first, out)
 
     def learn(self, lesson: Array) -> None:
         """Answer the lesson's state, and learn from the difference."""
@@ -130,8 +128,8 @@ class Expert:
         """Distance, whether it was learned online, and the case, for the last answer's
         neighbours.
         """
-        found = []
-        for store, search in zip((self.trained, self.live), self._voting, strict=False):
+        found, space = [], self._workspace.value
+        for store, search in ((self.trained, space.in_trained), (self.live, space.in_live)):
             for node, gap in pool_entries(search):
                 place = node - self._rules.pinned
                 learned = bool(store is self._learner and place >= 0)
@@ -141,11 +139,13 @@ class Expert:
                 )
         return sorted(found, key=lambda entry: entry[0])[:count]
 
-    def finish_training(self, cases: Array) -> None:
-        """Take the case of each trained node, and keep those nodes from being displaced."""
-        self.trained_cases = cases
+    def finish_training(self, nodes: Array, cases: Array) -> None:
+        """Take each inserted row's node and case, and keep those nodes from being displaced."""
+        added = len(self.trained) - len(self.trained_cases)
+        self.trained_cases = np.pad(self.trained_cases, ((0, added), (0, 0)))
+        self.trained_cases[nodes[nodes >= 0]] = cases[nodes >= 0]  # equal rows may share a node
         self.trained.compact()
-        self._bound_learning()
+        self._settle()
 
     def export(self) -> dict[str, Array]:
         """The encoder and the trained graph, without any lessons."""
@@ -165,7 +165,7 @@ class Expert:
             for labels in (arrays["labels"], cases[:, EXACT])
         ):
             raise ValueError("the cases do not fit the graph")
-        expert._bound_learning()
+        expert._settle()
         return expert
 
 

@@ -17,7 +17,7 @@ from agent_bridge.model.expert import Expert
 from agent_bridge.model.lessons import as_lessons
 from agent_bridge.model.precompile import precompile
 from agent_bridge.model.prior import rule_encoder, scaling_encoder
-from agent_bridge.model.query import CYCLE, EXACT, QUERY_SIZE
+from agent_bridge.model.query import CYCLE, EXACT, OBSERVER_X, QUERY_SIZE
 from agent_bridge.model.track import SCRATCH, new_track
 from bg_core.jit import Array, entry_point
 from bg_core.search import NO_DEADLINE
@@ -27,10 +27,14 @@ from logparse.state import ACTIONS, AGES, UNKNOWN
 
 _SEARCH_NS = 0.97e6
 """For each millisecond of a deadline. The rest is left for finishing the answer."""
-_NAN = math.nan
+_NAN, _NDARRAY = math.nan, np.ndarray  # numpy's attributes are slow to look up
 _NO_OBSERVER, _NO_AGES = (_NAN,) * 2, (_NAN,) * AGES
-_pack_query: Any = struct.Struct(f"{QUERY_SIZE}d").pack_into
+_pack_state: Any = struct.Struct(f"{EXACT}d").pack_into
+_pack_stream: Any = struct.Struct(f"{OBSERVER_X - EXACT}d").pack_into
+_pack_sighting: Any = struct.Struct(f"{QUERY_SIZE - OBSERVER_X}d").pack_into
+_STREAM_AT, _SIGHTING_AT = 8 * EXACT, 8 * OBSERVER_X
 _unpack_answer: Any = struct.Struct(f"{a.ANSWER_SIZE}d").unpack_from
+_ACTION_NAMES = {float(number): name for number, name in enumerate(ACTIONS)}
 _IMPOSSIBLE = (
     f"impossible state: positions must lie within {o.OFF_PITCH:g} m of the pitch, velocities "
     f"within {o.MAX_SPEED:g} and the body angle within {o.MAX_ANGLE:g}; no age is negative"
@@ -45,7 +49,7 @@ class Prediction(tuple[float, ...]):
     @property
     def action(self) -> str:
         """ "kick", "dash" or "turn"."""
-        return ACTIONS[int(self[a.CHOICE])]
+        return _ACTION_NAMES[self[a.CHOICE]]
 
     @property
     def probs(self) -> dict[str, float]:
@@ -147,6 +151,7 @@ class OpponentModel:
         self._by_exactness = (experts[-1], experts[0])
         self._last = experts[0]
         self._query = np.zeros(QUERY_SIZE)
+        self._state, self._unsighted = self._query[:EXACT], False
         self._alone = Session()
         self._observe: Any = None
 
@@ -232,21 +237,29 @@ class OpponentModel:
         kicked: bool = False,
     ) -> None:
         """Move a session on by one state without answering it."""
-        values = state.tolist() if type(state) is np.ndarray else state
+        query, unsighted = self._query, ages is _NO_AGES and observer is _NO_OBSERVER
         try:
-            _pack_query(self._query, 0, *values, bool(exact), kicked, cycle, unum, *observer, *ages)
-        except (struct.error, TypeError, OverflowError):
+            if type(state) is _NDARRAY and len(state) == EXACT:
+                self._state[...] = state
+            else:
+                _pack_state(query, 0, *state)
+            _pack_stream(query, _STREAM_AT, bool(exact), kicked, cycle, unum)
+            if not (unsighted and self._unsighted):
+                self._unsighted = False
+                _pack_sighting(query, _SIGHTING_AT, *observer, *ages)
+                self._unsighted = unsighted
+        except (struct.error, TypeError, ValueError, OverflowError):
             raise DribblecastError("state takes 9 numbers, ages 6 and observer 2") from None
         if self._observe is None:
             self.warm_up()
-        label = self._observe(self._query, session.track, session.lesson, self.physics)
+        label = self._observe(query, session.track, session.lesson, self.physics)
         if label == o.INVALID:
             session.label = UNKNOWN
             raise DribblecastError(_IMPOSSIBLE)
         session.label = label
 
     def explain(self, count: int = 5) -> list[Case]:
-        """The stored cases nearest to the state that was answered last, nearest first."""
+        """The stored cases behind the last answer, nearest first."""
         return [
             Case(gap, learned, case[:EXACT], ACTIONS[int(case[EXACT])], _known(*case[EXACT:]))
             for gap, learned, case in self._last.nearest_cases(count)

@@ -7,7 +7,9 @@ from agent_bridge.model.jit import kernel
 from agent_bridge.model.observe import is_dribbling
 from agent_bridge.model.query import EXACT
 from agent_bridge.model.track import advance
+from agent_bridge.model.workspace import Workspace
 from bg_core.jit import Array, helper
+from bg_core.pinned import Pinned, unpin
 from bg_core.simd import copy_into
 from logparse.physics import Physics
 
@@ -23,14 +25,13 @@ def _write_features(track: Array, physics: Physics, raw: bool, out: Array) -> fl
 
 
 @kernel
-def perceive(
-    encoder: Encoder, physics: Array, raw: bool, work: Array, cursors: Array, key: Array,
-    answer: Array, track: Array,
-) -> None:  # fmt: skip
+def perceive(workspace: Pinned[Workspace], track: Array) -> None:
     """Encode the track's last query."""
-    answer[a.SIDE] = _write_features(track, physics[0], raw, work)
+    space = unpin(workspace)
+    work, answer, key = space.work, space.answer, space.in_trained.query
+    answer[a.SIDE] = _write_features(track, space.physics[0], space.raw, work)
     answer[a.DRIBBLING] = is_dribbling(track)
-    encode(encoder, work, cursors, answer[a.PRIOR :])
+    encode(space.encoder, work, space.cursors, answer[a.PRIOR :])
     copy_into(answer[a.EVIDENCE :], work[SCORES : SCORES + 3])
     copy_into(key, work[KEY : KEY + len(key)])
 

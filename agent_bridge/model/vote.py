@@ -11,9 +11,23 @@ from agent_bridge.model.encoder import ANGLE_UNIT, OUTPUTS, POWER_UNIT, STEP_UNI
 from agent_bridge.model.jit import kernel
 from agent_bridge.model.observe import ACTION
 from agent_bridge.model.track import ESTIMATE
+from agent_bridge.model.workspace import Workspace
+from bg_core.guide import guided_start
 from bg_core.insert import Rules, attach
 from bg_core.jit import Array, helper
-from bg_core.search import POOLED, SEED, SQUARED, WALKS, Graph, Search, begin, pooled, walk
+from bg_core.pinned import Pinned, unpin
+from bg_core.search import (
+    HEAD_START,
+    POOLED,
+    SEED,
+    SQUARED,
+    WALKS,
+    Graph,
+    Search,
+    begin,
+    pooled,
+    walk,
+)
 from bg_core.simd import copy_into
 from bg_core.votes import decide, lead
 from logparse.forward import clamp, motion
@@ -77,12 +91,15 @@ def _foresee(track: Array, work: Array, physics: Physics, answer: Array) -> None
 
 @kernel
 def vote_nearby(
-    trained: Graph, live: Graph, in_trained: Search, in_live: Search, dials: Array, physics: Array,
-    work: Array, answer: Array, track: Array, restarts: int, deadline_ns: int,
+    workspace: Pinned[Workspace], trained_graph: Pinned[Graph], live_graph: Pinned[Graph],
+    track: Array, restarts: int, deadline_ns: int,
 ) -> None:  # fmt: skip
     """With `restarts` 0, double them for as long as the answer is close: the closer, the more."""
+    _, physics, _, dials, guide, work, _, in_trained, in_live, answer = unpin(workspace)
+    trained, live = unpin(trained_graph), unpin(live_graph)
     begin(in_trained, trained.status[SEED])
     begin(in_live, live.status[SEED])
+    in_trained.status[HEAD_START] = guided_start(guide, in_trained.query)
     most = restarts or int(dials[MOST_RESTARTS])
     settle = restarts == 0 and dials[SETTLE] != 0
     done, goal, more = 0, min(_FIRST_RESTARTS, most) if settle else most, True
@@ -90,7 +107,9 @@ def vote_nearby(
         while more and done < goal:
             # Short turns, so that a deadline leaves both graphs with about as many walks.
             count = min(goal - done, _TURN_RESTARTS)
-            more = walk(trained, in_trained, count, deadline_ns)
+            # From its head start, one walk in the trained graph does for a first answer.
+            due = 1 if settle and done == 0 else done + count - in_trained.status[WALKS]
+            more = walk(trained, in_trained, due, deadline_ns)
             more |= walk(live, in_live, count, deadline_ns)
             done += count
         _weigh(trained, in_trained, dials[BANDWIDTH], answer, a.EVIDENCE + 3)
@@ -108,10 +127,12 @@ def vote_nearby(
 
 @kernel
 def vote_by_walks(
-    trained: Graph, live: Graph, in_trained: Search, in_live: Search, dials: Array, physics: Array,  # noqa: ARG001
-    work: Array, answer: Array, track: Array, restarts: int, deadline_ns: int,
+    workspace: Pinned[Workspace], trained_graph: Pinned[Graph], live_graph: Pinned[Graph],  # noqa: ARG001
+    track: Array, restarts: int, deadline_ns: int,
 ) -> None:  # fmt: skip
     """The paper's votes, with the arguments of `vote_nearby`. The prior answers for no nodes."""
+    _, physics, _, dials, _, work, _, in_trained, _, answer = unpin(workspace)
+    trained = unpin(trained_graph)
     most, settle = restarts or int(dials[MOST_RESTARTS]), restarts == 0 and dials[SETTLE] != 0
     decide(trained, in_trained, int(dials[VOTE]), most, settle, deadline_ns, answer[:3])
     if in_trained.status[WALKS] == 0:

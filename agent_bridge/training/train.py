@@ -119,7 +119,7 @@ class _Trainer:
                     keys, part.actions[:, None]
                 )
                 bar.update(len(keys))
-        expert.finish_training(examples.cases[nodes >= 0])
+        expert.finish_training(nodes, examples.cases)
         return expert
 
 

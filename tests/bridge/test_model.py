@@ -9,7 +9,7 @@ from agent_bridge.config import load_config
 from agent_bridge.errors import DribblecastError
 from agent_bridge.evaluation.in_process import evaluate
 from agent_bridge.evaluation.metrics import summarise
-from agent_bridge.model import OpponentModel, Session, load_model
+from agent_bridge.model import OpponentModel, Session, load_model, save_model
 from agent_bridge.model.encoder import OUTPUTS, SCORES, Layer, new_work
 from agent_bridge.model.perceive import key_rows
 from agent_bridge.model.prior import assemble
@@ -117,18 +117,52 @@ def test_any_possible_state_gets_a_sound_answer(trained, shares, exact, ages):
     assert answer.probs[answer.action] == max(answer.probs.values())
 
 
+@pytest.mark.parametrize("kind", [list, np.array])
 @pytest.mark.parametrize(
-    "state", [RUNNING[:8], [*RUNNING[:8], "x"], [np.nan, *RUNNING[1:]], [80, *RUNNING[1:]]]
+    "state",
+    [
+        RUNNING[:8],
+        [1.0],
+        [RUNNING],
+        [[value] for value in RUNNING],
+        [*RUNNING[:8], "x"],
+        [*RUNNING[:8], None],
+        [np.nan, *RUNNING[1:]],
+        [80, *RUNNING[1:]],
+    ],
 )
-def test_an_impossible_state_is_refused(trained, state):
+def test_an_impossible_state_is_refused(trained, state, kind):
     with pytest.raises(DribblecastError, match="state"):
-        trained.predict(state)
+        trained.predict(kind(state))
+
+
+def test_a_state_may_be_any_row_of_nine_numbers(trained):
+    state = [10, 5, 8, 5, 0, 0, -1, 0, 180]
+    rows = tuple(state), np.array(state), np.array(state, "f4"), np.repeat(state, 2)[::2]
+    assert {trained.predict(row) for row in rows} == {trained.predict(state)}
+
+
+def test_a_query_inherits_nothing_from_the_one_before(trained):
+    plain = trained.predict(RUNNING)
+    assert trained.predict(RUNNING, ages=[3] * 6, observer=[0, 0], kicked=True) != plain
+    assert trained.predict(RUNNING) == plain
+    with pytest.raises(DribblecastError, match="ages"):
+        trained.predict(RUNNING, ages=[3, 3, 3, 3, 3, "x"])
+    assert trained.predict(RUNNING) == plain
+
+
+def test_many_equal_rows_give_a_model_that_opens_with_the_right_cases(drill, tmp_path):
+    rows = drill.take(np.r_[np.zeros(60, int), np.arange(30)])
+    save_model(train(rows), tmp_path / "model.npz")
+    model = load_model(tmp_path / "model.npz")
+    model.predict(rows.states[-1], True, restarts=50)
+    assert model.explain(1)[0].state == pytest.approx(rows.states[-1], abs=1e-4)
 
 
 def test_only_hard_queries_get_many_restarts(trained, other_drill):
     answers = [trained.predict(state, True) for state in other_drill.states]
     hardest = max(range(len(answers)), key=lambda row: answers[row].restarts)
-    assert np.median([answer.restarts for answer in answers]) <= 4
+    assert np.median([answer.restarts for answer in answers]) == 1
     assert answers[hardest].restarts > 200
     assert max(answers[hardest].probs.values()) < 0.6
     assert trained.predict(other_drill.states[hardest], True, deadline_ms=0).restarts == 1
