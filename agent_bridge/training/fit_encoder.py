@@ -15,6 +15,7 @@ from bg_core.jit import Array
 
 _MANY_ROWS = 75_000
 _SURE_LEAD = 8.0
+"""A query skips the trees where the network's best score leads by this much."""
 _DOUBT_FACTOR = 30.0
 _EASY_SHARE = 0.03
 _KEY_FEATURES, _KEY_COMPONENTS = 16, 13
@@ -33,7 +34,7 @@ class Recipe(NamedTuple):
     """Scales the class scores, so that the probabilities hold on other games."""
     graph_weight: float
     sift: bool = False
-    """Give the trees few of the rows that the network is sure of, and skip them on such queries."""
+    """Give the trees few of the rows that the network is sure of."""
 
     @property
     def ticks(self) -> int:
@@ -117,9 +118,7 @@ def fit_encoder(
         Layer(0, e.KEY, _key_matrix(sample, network.forward(matrices, sample)[-2], flat.gains))
     )
     shares = recipe.sharpness * np.array([recipe.network_share, 1 - recipe.network_share])
-    settings = np.array(
-        [*shares, _SURE_LEAD if recipe.sift else 1e9, recipe.graph_weight, trees.DEPTH]
-    )
+    settings = np.array([*shares, _SURE_LEAD, recipe.graph_weight, trees.DEPTH])
     return assemble(
         layers, roots=flat.roots, links=flat.links, values=flat.values, settings=settings
     )
