@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import math
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,7 +15,8 @@ from logparse.errors import LogError
 from logparse.jit import Array
 from logparse.source import Source
 
-_CHUNK_ROWS = 8192
+_CHUNK_ROWS = 512
+"""Few enough for their cells to stay in the processor's cache."""
 _HEADER_WITHIN_LINES = 20
 MAX_TEXT_CHARACTERS = 255
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
@@ -34,13 +36,13 @@ def write_table(path: str | os.PathLike[str], columns: Mapping[str, Array]) -> N
 
 def _cells(values: Array) -> list[str]:
     if values.dtype.kind == "f":  # nine digits always suffice; logs have at most seven
-        cells = [f"{value:.7g}" if value == value else "" for value in values.tolist()]
-        inexact = np.isfinite(values) & (
-            np.array([c or "0" for c in cells], values.dtype) != values
-        )
-        for i in np.flatnonzero(inexact):
-            cells[i] = str(values[i])
-        return cells
+        known = values[~np.isnan(values)]
+        texts = np.array(("%.7g " * len(known) % tuple(known.tolist())).split(), object)
+        inexact = texts.astype(values.dtype) != known
+        texts[inexact] = known[inexact].astype(str)
+        cells = np.full(len(values), "", object)
+        cells[~np.isnan(values)] = texts
+        return list(cells)
     if values.dtype.kind == "i":
         return list(map(str, values.tolist()))
     return ["'" + text if text.startswith(_FORMULA_STARTS) else text for text in values.tolist()]
@@ -62,14 +64,15 @@ def read_table(
         parts = {name: [np.empty(0, kinds[name])] for name in places}
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         rows = ((reader.line_num + skipped, row) for row in reader if "".join(row).strip())
+        least = max(places.values()) + 1
         while chunk := list(itertools.islice(rows, _CHUNK_ROWS)):
             for line, row in chunk:
-                if len(row) <= max(places.values()) or "".join(row[len(names) :]).strip():
+                if len(row) < least or "".join(row[len(names) :]).strip():
                     raise LogError(f"line {line} has {len(row)} cells, the header {len(names)}")
-            numbers = [line for line, _ in chunk]
+            numbers, table = zip(*chunk, strict=True)
+            cells = list(zip(*table, strict=False))
             for name, place in places.items():
-                cells = [row[place] for _, row in chunk]
-                parts[name].append(_column(name, cells, kinds[name], numbers))
+                parts[name].append(_column(name, cells[place], kinds[name], numbers))
     except (LogError, csv.Error) as error:
         raise LogError(f"{path}: {error}") from error
     except UnicodeDecodeError as error:
@@ -100,7 +103,7 @@ def _find_header(lines: Iterator[str], required: Collection[str]) -> tuple[list[
     raise LogError(f"no header row with the column(s) {', '.join(missing)}")
 
 
-def _column(name: str, cells: list[str], kind: str, lines: Sequence[int]) -> Array:
+def _column(name: str, cells: Sequence[str], kind: str, lines: Sequence[int]) -> Array:
     if kind in "UO":
         texts = [cell.strip().removeprefix("'") for cell in cells]
         if kind == "U" and max(map(len, texts)) > MAX_TEXT_CHARACTERS:
@@ -108,7 +111,7 @@ def _column(name: str, cells: list[str], kind: str, lines: Sequence[int]) -> Arr
         return np.array(texts, kind)
     whole = np.dtype(kind).kind == "i"
     try:
-        values = np.array([float(cell or "nan") for cell in cells])
+        values = np.array([float(cell) if cell else math.nan for cell in cells])
     except ValueError:
         values = np.array([_typed_number(cell, whole) for cell in cells])
     wrong = ~((values == np.rint(values)) & (abs(values) < 2**31)) if whole else abs(values) > 1e30
