@@ -12,7 +12,7 @@ from agent_bridge.model.query import CYCLE, EXACT, FIRST_AGE, OBSERVER_X, UNUM, 
 from bg_core.jit import Array
 from logparse.dataset import Dataset
 from logparse.recorded_views import read_views
-from logparse.rows import game_name
+from logparse.source import game_name
 from logparse.vision import Views
 
 

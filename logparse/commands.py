@@ -14,7 +14,7 @@ from logparse.forward import Legs, clamp, combine_legs
 from logparse.frames import SLOTS, TEAM_SIZE
 from logparse.jit import Array, inline, kernel, u64
 from logparse.physics import Physics
-from logparse.source import Source
+from logparse.source import Source, game_name
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _LEG = rf"\(\s*(l|r)(?:eft|ight)?\s+({_NUMBER})\s+({_NUMBER})\s*\)\s*"
@@ -77,9 +77,8 @@ def read_messages(path: str | os.PathLike[str]) -> Iterator[Message]:
 
 def find_command_log(game_log: Path) -> Path | None:
     """The rcl beside a game log: the same name up to the suffix, gzipped or not."""
-    stem = re.sub(r"(\.rcg)?(\.gz)?$", "", game_log.name, flags=re.IGNORECASE)
     for suffix in (".rcl", ".rcl.gz", ".RCL", ".RCL.GZ", ".RCL.gz"):
-        if (candidate := game_log.with_name(stem + suffix)).is_file():
+        if (candidate := game_log.with_name(game_name(game_log) + suffix)).is_file():
             return candidate
     return None
 

@@ -1,6 +1,5 @@
 """From one game log to its dribbler transitions."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +18,7 @@ from logparse.jit import Array
 from logparse.parameters import parameters_from_commands
 from logparse.physics import physics_table, physics_values, type_rows
 from logparse.reader import stream_log
+from logparse.source import game_name
 from logparse.state import ACTIONS, DASH, STATE_NAMES, TURN, UNKNOWN, states_of, to_defender_frame
 
 Labels = Literal["auto", "kinematics"]
@@ -37,11 +37,6 @@ class Extraction:
     dropped: Counter[str] = field(default_factory=Counter)
     """Cycles with a dribbler that gave no row, by reason."""
     notes: list[str] = field(default_factory=list)
-
-
-def game_name(path: Path) -> str:
-    """A log's file name without its suffixes."""
-    return re.sub(r"(\.rcg|\.csv)?(\.gz)?$", "", path.name, flags=re.IGNORECASE)
 
 
 def extract_rows(path: Path, labels: Labels = "auto") -> Extraction:

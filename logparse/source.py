@@ -1,6 +1,7 @@
 """Bytes of a plain or gzipped file, in bounded pieces."""
 
 import gzip
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,6 +13,11 @@ MAX_LINE_BYTES = 1 << 20
 MAX_FILE_BYTES = 4 << 30
 MAX_BARREN_BYTES = 64 << 20
 """How much may be read without finding a frame or a command in it."""
+
+
+def game_name(path: Path) -> str:
+    """A log's file name without its suffixes."""
+    return re.sub(r"(\.rcg|\.csv)?(\.gz)?$", "", path.name, flags=re.IGNORECASE)
 
 
 class Source:

@@ -26,7 +26,7 @@ PUBLISHED = {
     204_800: (8.70, 9.25, 8.77, 8.79, 8.64), 409_600: (5.42, 5.90, 5.43, 5.55, 5.22),
 }  # fmt: skip
 """Table 1 of the paper, measured on another dribbler."""
-_REPETITIONS, _MANY_REPETITIONS, _MANY_UP_TO = 2, 10, 6400
+_REPETITIONS, _MANY_REPETITIONS, _MANY_UP_TO = 6, 10, 25_600
 _TEST_ROWS = 10_000
 _APPLY_RESTARTS = (1, 2, 5, 10, 25, 50, 100, 200, 350)
 Measures = dict[tuple[str, str, int], list[float]]

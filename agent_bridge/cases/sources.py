@@ -13,7 +13,7 @@ from agent_bridge.errors import DribblecastError
 from logparse.frames import PLAY_MODES, Header
 from logparse.inputs import Progress, read_each
 from logparse.reader import stream_log
-from logparse.rows import game_name
+from logparse.source import game_name
 
 _CYCLES_A_SECOND = 10.0
 _INTERRUPTIONS = np.array([re.sub(r"_[lr]$|^play_on$", "", mode) for mode in PLAY_MODES])

@@ -12,7 +12,7 @@ from agent_bridge.errors import DribblecastError, import_extra
 from bg_core.jit import Array
 from logparse.errors import LogError
 from logparse.frames import TEAM_SIZE
-from logparse.rows import game_name
+from logparse.source import game_name
 from logparse.state import PITCH_HALF_LENGTH
 from logparse.table import read_table
 
