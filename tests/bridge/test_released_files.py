@@ -18,14 +18,18 @@ V1 = DATA / "v1"
 ANSWERS = json.loads((V1 / "answers.json").read_text())
 
 
-@pytest.mark.parametrize("name", ["default", "paper"])
-def test_a_model_and_a_profile_give_the_answers_that_they_gave(name):
+# Random starts follow from a key's bits, which differ between processors. With the paper preset
+# they decide which edges a lesson gets.
+@pytest.mark.parametrize(("name", "leeway"), [("default", 0.002), ("paper", 0.03)])
+def test_a_model_and_a_profile_give_the_answers_that_they_gave(name, leeway):
     model = load_model(V1 / f"{name}.npz", lessons=load_lessons(V1 / "profile.npz"))
     assert len(model.journal) == 20
     session = Session()
-    for request, expected in zip(ANSWERS["requests"], ANSWERS[name], strict=True):
-        answer = model.predict(**request, session=session, restarts=2000)
-        assert list(answer.probs.values()) == pytest.approx(expected, abs=0.05)
+    answers = [
+        model.predict(**request, session=session, restarts=2000)[:3]
+        for request in ANSWERS["requests"]
+    ]
+    assert np.abs(np.subtract(answers, ANSWERS[name])).max(axis=1).mean() < leeway
 
 
 @pytest.mark.parametrize("name", ["dataset.npz", "dataset.csv"])
