@@ -72,21 +72,25 @@ class Timed(NamedTuple):
 def time_interleaved(
     systems: Mapping[T, Callable[[Any], Any]], items: Sequence[Any]
 ) -> dict[T, Timed]:
-    """Give every item to every system, a block at a time, so that drift affects all alike."""
-    answers: dict[T, list[Any]] = {name: [] for name in systems}
-    nanos: dict[T, list[int]] = {name: [] for name in systems}
-    clock = time.perf_counter_ns
+    """Give every item to every system, a block at a time, so that drift affects all alike.
+
+    Each starts at another block, or it would find in the cache what the one before it just read.
+    """
+    answers: dict[T, list[Any]] = {name: [None] * len(items) for name in systems}
+    nanos = {name: [0] * len(items) for name in systems}
+    clock, blocks = time.perf_counter_ns, range(0, len(items), _BLOCK)
     for system in systems.values():
         system(items[0])
     gc.disable()
     try:
-        for first in range(0, len(items), _BLOCK):
-            for name, system in systems.items():
-                for item in items[first : first + _BLOCK]:
+        for turn in range(len(blocks)):
+            for place, (name, system) in enumerate(systems.items()):
+                first = blocks[(turn + place * len(blocks) // len(systems)) % len(blocks)]
+                for at, item in enumerate(items[first : first + _BLOCK], first):
                     start = clock()
                     answer = system(item)
-                    nanos[name].append(clock() - start)
-                    answers[name].append(answer)
+                    end = clock()
+                    nanos[name][at], answers[name][at] = end - start, answer
     finally:
         gc.enable()
     return {name: Timed(answers[name], np.array(nanos[name]) / 1e3) for name in systems}
