@@ -38,7 +38,7 @@ class Rules(NamedTuple):
     keep_all: bool
     max_degree: int
     max_nodes: int
-    pinned: int
+    protected: int
     """At `max_nodes`, the oldest node gives way, except for this many first ones."""
 
 
@@ -142,7 +142,7 @@ def attach(graph: Graph, search: Search, label: Array, rules: Rules, partners: A
         return NOT_STORED
     node = status[NODES]
     if node >= rules.max_nodes:
-        node = rules.pinned + (status[STORED] - rules.pinned) % (node - rules.pinned)
+        node = rules.protected + (status[STORED] - rules.protected) % (node - rules.protected)
     needed = 4 * (count + _LEAST_ROOM)
     for k in range(count):
         needed += room_needed(spans, partners[k])

@@ -58,13 +58,13 @@ class Expert:
         self._perceive: Any = None
         self._vote: Any = None
         self._absorb: Any = None
-        self._settle()
+        self._adopt_trained()
 
-    def _settle(self) -> None:
+    def _adopt_trained(self) -> None:
         """Take the trained graph as finished. The paper's votes start every walk at random."""
-        nearby, pinned = self._learner is self.live, len(self._learner)
-        most = pinned + self._config.capacity
-        self._rules = self._learner.rules._replace(pinned=pinned, max_nodes=most)
+        nearby, held = self._learner is self.live, len(self._learner)
+        most = held + self._config.capacity
+        self._rules = self._learner.rules._replace(protected=held, max_nodes=most)
         self._guide = build_guide(self.trained.graph.points[: len(self.trained) if nearby else 0])
         self._workspace = self._new_workspace()
         space = self._workspace.value
@@ -120,8 +120,8 @@ class Expert:
                 break
             learner.grow()
         if node >= 0:
-            self._learned_cases.reserve(node - rules.pinned + 1)
-            case = self._learned_cases.array[node - rules.pinned]
+            self._learned_cases.reserve(node - rules.protected + 1)
+            case = self._learned_cases.array[node - rules.protected]
             case[:EXACT], case[EXACT:] = lesson[:EXACT], lesson[ACTION:]
 
     def nearest_cases(self, count: int) -> list[tuple[float, bool, list[float]]]:
@@ -131,7 +131,7 @@ class Expert:
         found, space = [], self._workspace.value
         for store, search in ((self.trained, space.in_trained), (self.live, space.in_live)):
             for node, gap in pool_entries(search):
-                place = node - self._rules.pinned
+                place = node - self._rules.protected
                 learned = bool(store is self._learner and place >= 0)
                 case = self._learned_cases.array[place] if learned else self.trained_cases[node]
                 found.append(
@@ -145,7 +145,7 @@ class Expert:
         self.trained_cases = np.pad(self.trained_cases, ((0, added), (0, 0)))
         self.trained_cases[nodes[nodes >= 0]] = cases[nodes >= 0]  # equal rows may share a node
         self.trained.compact()
-        self._settle()
+        self._adopt_trained()
 
     def export(self) -> dict[str, Array]:
         """The encoder and the trained graph, without any lessons."""
@@ -165,7 +165,7 @@ class Expert:
             for labels in (arrays["labels"], cases[:, EXACT])
         ):
             raise ValueError("the cases do not fit the graph")
-        expert._settle()
+        expert._adopt_trained()
         return expert
 
 
