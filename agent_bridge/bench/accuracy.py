@@ -66,7 +66,7 @@ def run(setting: Setting) -> None:
             for rows in (400, 1600)
         ),
         (f"drill, {len(known):,} rows", full, alone, False, {}),
-        ("the same, streamed", full, streamed, True, {}),
+        ("drill, streamed", full, streamed, True, {}),
         ("Cyrus, exact", matches, [exact_stream(cyrus, streamed=False)], False, {}),
         ("Cyrus, exact, streamed", matches, [exact_stream(cyrus)], True, {}),
         ("Cyrus, views", matches, cyrus_views, True, {}),
@@ -97,7 +97,7 @@ def run(setting: Setting) -> None:
                     frozen["calibration_error"],
                 )
             )
-            if name in ("the same, streamed", "Cyrus, exact, streamed", "Cyrus, views"):
+            if name in ("drill, streamed", "Cyrus, exact, streamed", "Cyrus, views"):
                 details.append((name, frozen, runs[0][0].labels, streams))
     say_table(
         ["test", "rows", "always dash %", "kick if in reach %", "frozen %", "learning %", "ECE"],

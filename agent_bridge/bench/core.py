@@ -12,6 +12,7 @@ from agent_bridge.model.answer import CHOICE
 from agent_bridge.streams import dataset_queries
 from agent_bridge.training.examples import displaced
 from agent_bridge.training.train import train
+from bg_core.simd import clock_ns
 from logparse.dataset import Dataset
 
 _DEADLINES_MS = {0.05: 4000, 0.5: 2000, 5.0: 600, 50.0: 200}
@@ -87,14 +88,25 @@ def _deadlines(model: OpponentModel, test: Dataset, fewer: int) -> None:
     rows = []
     for deadline, count in _DEADLINES_MS.items():
         systems = {
-            "": lambda state, d=deadline: (
+            "predict": lambda state, d=deadline: (
                 model.predict(state, True, restarts=MAX_RESTARTS, deadline_ms=d).restarts
-            )
+            ),
+            "wait": lambda _, d=deadline: _busy_wait(d),
         }
-        run = time_interleaved(systems, list(test.states[: count // fewer]))[""]
-        overshoots = (run.percentile(rank) - 1e3 * deadline for rank in (50, 99))
+        run, wait = time_interleaved(systems, list(test.states[: count // fewer])).values()
+        micros = run.percentile(50), run.percentile(99), wait.percentile(99)
+        overshoots = (time - 1e3 * deadline for time in micros)
         rows.append((f"{deadline:g} ms", int(np.median(run.answers)), *overshoots))
-    say_table(["deadline", "median r_a", "overshoot p50 µs", "p99 µs"], rows)
+    say_table(
+        ["deadline", "median r_a", "overshoot p50 µs", "p99 µs", "a busy wait's p99 µs"], rows
+    )
+
+
+def _busy_wait(milliseconds: float) -> None:
+    """It overshoots only when the machine stalls."""
+    end = clock_ns() + 1e6 * milliseconds
+    while clock_ns() < end:
+        pass
 
 
 def _scale(model: OpponentModel, known: Dataset, test: Dataset) -> None:

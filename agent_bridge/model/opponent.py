@@ -25,8 +25,8 @@ from bg_core.simd import clock_ns
 from logparse.physics import make_physics
 from logparse.state import ACTIONS, AGES, UNKNOWN
 
-_SEARCH_NS = 0.97e6
-"""For each millisecond of a deadline. The rest is left for finishing the answer."""
+_SEARCH_NS, _RESERVE_NS = 0.95e6, 10_000
+"""For each millisecond of a deadline, and less on top: for finishing, and for a brief stall."""
 _NAN, _NDARRAY = math.nan, np.ndarray  # numpy's attributes are slow to look up
 _NO_OBSERVER, _NO_AGES = (_NAN,) * 2, (_NAN,) * AGES
 _pack_state: Any = struct.Struct(f"{EXACT}d").pack_into
@@ -215,7 +215,7 @@ class OpponentModel:
         """
         deadline_ns = NO_DEADLINE
         if deadline_ms is not None:
-            deadline_ns = clock_ns() + int(deadline_ms * _SEARCH_NS)
+            deadline_ns = clock_ns() + int(deadline_ms * _SEARCH_NS) - _RESERVE_NS
         if not 0 <= restarts <= MAX_RESTARTS:
             raise DribblecastError(f"restarts must be from 1 to {MAX_RESTARTS:,}, or 0")
         if session is None:
