@@ -58,6 +58,10 @@ class Expert:
         self._perceive: Any = None
         self._vote: Any = None
         self._absorb: Any = None
+        self._workspace = self._new_workspace(build_guide(self.trained.graph.points))
+        space = self._workspace.value
+        self.answer = space.answer
+        self._learner_search = space.in_live if self._learner is self.live else space.in_trained
         self._adopt_trained()
 
     def _adopt_trained(self) -> None:
@@ -65,17 +69,14 @@ class Expert:
         nearby, held = self._learner is self.live, len(self._learner)
         most = held + self._config.capacity
         self._rules = self._learner.rules._replace(protected=held, max_nodes=most)
-        self._guide = build_guide(self.trained.graph.points[: len(self.trained) if nearby else 0])
-        self._workspace = self._new_workspace()
-        space = self._workspace.value
-        self.answer = space.answer
-        self._learner_search = space.in_live if nearby else space.in_trained
+        guide = build_guide(self.trained.graph.points[: len(self.trained) if nearby else 0])
+        self._workspace = Pinned(self._workspace.value._replace(guide=guide))
 
-    def _new_workspace(self) -> Pinned[Workspace]:
+    def _new_workspace(self, guide: Array) -> Pinned[Workspace]:
         in_trained, in_live = (new_search(self.trained.width, MAX_RESTARTS, v.POOL) for _ in "ab")
         in_live = in_live._replace(query=in_trained.query)
         raw = self._config.features == "raw"
-        fixed = self.encoder, self.physics, raw, self.dials, self._guide
+        fixed = self.encoder, self.physics, raw, self.dials, guide
         return Pinned(Workspace(*fixed, *new_work(), in_trained, in_live, np.zeros(ANSWER_ROOM)))
 
     def compile_perception(self) -> None:
@@ -105,7 +106,8 @@ class Expert:
     def judge_rows(self, queries: Array, first: int, restarts: int, out: Array) -> None:
         """Answer `queries` from `first` on into `out`. Threads may do this side by side."""
         graphs = self.trained.pinned, self.live.pinned
-        answer_rows(self._new_workspace(), *graphs, new_track(), restarts, queries, first, out)
+        workspace = self._new_workspace(self._workspace.value.guide)
+        answer_rows(workspace, *graphs, new_track(), restarts, queries, first, out)
 
     def learn(self, lesson: Array) -> None:
         """Answer the lesson's state, and learn from the difference."""
