@@ -77,8 +77,9 @@ def read_messages(path: str | os.PathLike[str]) -> Iterator[Message]:
 
 def find_command_log(game_log: Path) -> Path | None:
     """The rcl beside a game log: the same name up to the suffix, gzipped or not."""
+    stem = game_name(game_log)
     for suffix in (".rcl", ".rcl.gz", ".RCL", ".RCL.GZ", ".RCL.gz"):
-        if (candidate := game_log.with_name(game_name(game_log) + suffix)).is_file():
+        if (candidate := game_log.with_name(stem + suffix)).is_file():
             return candidate
     return None
 

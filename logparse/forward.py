@@ -64,6 +64,12 @@ def kick_handicap(state: Array, physics: Physics) -> float:
 
 
 @helper
+def kick_rate(state: Array, physics: Physics) -> float:
+    """The ball's acceleration for each unit of a kick's power."""
+    return physics.kick_power_rate * (1.0 - kick_handicap(state, physics))
+
+
+@helper
 def dash_rate(direction: float, physics: Physics) -> float:
     """Acceleration for each unit of power, at full effort, in a direction relative to the body."""
     side, back = physics.side_dash_rate, physics.back_dash_rate
@@ -103,8 +109,7 @@ def motion(
     dash = kick = (0.0, 0.0)
     rotation = 0.0
     if action == KICK:
-        rate = physics.kick_power_rate * (1.0 - kick_handicap(state, physics))
-        kick = polar(power * rate, state[BODY] + angle)
+        kick = polar(power * kick_rate(state, physics), state[BODY] + angle)
     elif action == DASH:
         dash = polar(power * dash_rate(angle, physics), state[BODY] + angle)
     elif action == TURN:

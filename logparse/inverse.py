@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logparse.forward import ball_distance, clamp, dash_rate, kick_handicap, widest_reach
+from logparse.forward import ball_distance, clamp, dash_rate, kick_rate, widest_reach
 from logparse.jit import Array, helper, kernel
 from logparse.physics import Physics
 from logparse.state import (
@@ -94,8 +94,7 @@ def _travel(
 @helper
 def kick_for(state: Array, ax: float, ay: float, physics: Physics) -> tuple[float, float]:
     """The power, however great, and the direction of the kick that accelerates the ball so."""
-    rate = physics.kick_power_rate * (1.0 - kick_handicap(state, physics))
-    return length(ax, ay) / rate, wrap(bearing(ax, ay) - state[BODY])
+    return length(ax, ay) / kick_rate(state, physics), wrap(bearing(ax, ay) - state[BODY])
 
 
 @helper

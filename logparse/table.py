@@ -36,12 +36,13 @@ def write_table(path: str | os.PathLike[str], columns: Mapping[str, Array]) -> N
 
 def _cells(values: Array) -> list[str]:
     if values.dtype.kind == "f":  # nine digits always suffice; logs have at most seven
-        known = values[~np.isnan(values)]
+        given = ~np.isnan(values)
+        known = values[given]
         texts = np.array(("%.7g " * len(known) % tuple(known.tolist())).split(), object)
         inexact = texts.astype(values.dtype) != known
         texts[inexact] = known[inexact].astype(str)
         cells = np.full(len(values), "", object)
-        cells[~np.isnan(values)] = texts
+        cells[given] = texts
         return list(cells)
     if values.dtype.kind == "i":
         return list(map(str, values.tolist()))

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from agent_bridge.bench.harness import Setting, scratch_folder, timed
+from agent_bridge.bench.harness import FULL_ROWS, Setting, scratch_folder, timed
 from agent_bridge.cli.output import say_table
+from agent_bridge.model.store import SHIPPED_MODEL
 from logparse import collect, read_log
 from logparse.state import DASH, KICK, TURN, wrap
 
@@ -131,10 +132,7 @@ def _commands(setting: Setting, folder: Path) -> None:
     test, model = setting.files("drills/helios-drill-09"), folder / "model.npz"
     commands: dict[str, list[str | Path]] = {
         "--help": ["--help"],
-        "inspect, the shipped model": [
-            "inspect",
-            Path(__file__).parent.parent / "data/shipped.npz",
-        ],
+        "inspect, the shipped model": ["inspect", SHIPPED_MODEL],
         "dataset, one match": ["dataset", setting.files("matches/*")[0], "-o", folder / "one.npz"],
         "dataset, the training drills to npz": ["dataset", *drills, "-o", folder / "drills.npz"],
         "dataset, the same from npz to CSV": [
@@ -148,7 +146,7 @@ def _commands(setting: Setting, folder: Path) -> None:
             "train",
             folder / "drills.npz",
             "--limit",
-            setting.size("409600", "1600"),
+            str(setting.size(FULL_ROWS, 1600)),
             "-o",
             model,
         ],

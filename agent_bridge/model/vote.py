@@ -95,11 +95,11 @@ def vote_nearby(
     track: Array, restarts: int, deadline_ns: int,
 ) -> None:  # fmt: skip
     """With `restarts` 0, double them for as long as the answer is close: the closer, the more."""
-    _, physics, _, dials, guide, work, _, in_trained, in_live, answer = unpin(workspace)
-    trained, live = unpin(trained_graph), unpin(live_graph)
+    space, trained, live = unpin(workspace), unpin(trained_graph), unpin(live_graph)
+    dials, in_trained, in_live, answer = space.dials, space.in_trained, space.in_live, space.answer
     begin(in_trained, trained.status[SEED])
     begin(in_live, live.status[SEED])
-    in_trained.status[HEAD_START] = guided_start(guide, in_trained.query)
+    in_trained.status[HEAD_START] = guided_start(space.guide, in_trained.query)
     most = restarts or int(dials[MOST_RESTARTS])
     settle = restarts == 0 and dials[SETTLE] != 0
     done, goal, more = 0, min(_FIRST_RESTARTS, most) if settle else most, True
@@ -122,7 +122,7 @@ def vote_nearby(
         goal = min(2 * done, int(most * (1.0 - lead(answer[:3])) ** _STEEPNESS)) if settle else 0
         more &= done < goal
     answer[a.RESTARTS] = max(in_trained.status[WALKS], in_live.status[WALKS])
-    _foresee(track, work, physics[0], answer)
+    _foresee(track, space.work, space.physics[0], answer)
 
 
 @kernel
@@ -131,14 +131,14 @@ def vote_by_walks(
     track: Array, restarts: int, deadline_ns: int,
 ) -> None:  # fmt: skip
     """The paper's votes, with the arguments of `vote_nearby`. The prior answers for no nodes."""
-    _, physics, _, dials, _, work, _, in_trained, _, answer = unpin(workspace)
-    trained = unpin(trained_graph)
+    space, trained = unpin(workspace), unpin(trained_graph)
+    dials, in_trained, answer = space.dials, space.in_trained, space.answer
     most, settle = restarts or int(dials[MOST_RESTARTS]), restarts == 0 and dials[SETTLE] != 0
     decide(trained, in_trained, int(dials[VOTE]), most, settle, deadline_ns, answer[:3])
     if in_trained.status[WALKS] == 0:
         copy_into(answer, answer[a.PRIOR : a.PRIOR + 3])
     answer[a.RESTARTS] = in_trained.status[WALKS]
-    _foresee(track, work, physics[0], answer)
+    _foresee(track, space.work, space.physics[0], answer)
 
 
 @kernel

@@ -116,9 +116,13 @@ class Service:
         if session and session.label != UNKNOWN:
             reply["previous_action"] = ACTIONS[session.label]
             self.counts["labelled"] += 1
-            if self.model.config.enabled and request.get("learn", True):
-                self._pending[client] = session.lesson
+            self._defer(client, request, session.lesson)
         return reply
+
+    def _defer(self, client: bytes, request: Message, lesson: Array) -> None:
+        """Keep a lesson for `learn_pending`, unless the settings or the request forbid learning."""
+        if self.model.config.enabled and request.get("learn", True):
+            self._pending[client] = lesson
 
     def _session(self, client: bytes) -> Session:
         """Clients vanish without a word, so the one that asked longest ago makes room."""
@@ -133,8 +137,8 @@ class Service:
         lesson = self.model.lesson_for(
             request["state"], request.get("action"), request.get("next_state"), **view
         )
-        if lesson is not None and self.model.config.enabled and request.get("learn", True):
-            self._pending[client] = lesson
+        if lesson is not None:
+            self._defer(client, request, lesson)
         action = None if lesson is None else ACTIONS[int(lesson[ACTION])]
         return {"learned": client in self._pending, "action": action}
 
