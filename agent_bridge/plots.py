@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from agent_bridge.errors import DribblecastError, import_extra
-from logparse.atomic import replace_atomically
+from logparse.formats.atomic import replace_atomically
 
 _FORMATS = ("png", "svg", "pdf")
 

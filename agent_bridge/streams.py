@@ -9,11 +9,11 @@ import numpy as np
 
 from agent_bridge.errors import DribblecastError
 from agent_bridge.model.query import CYCLE, EXACT, FIRST_AGE, OBSERVER_X, UNUM, make_queries
-from bg_core.jit import Array
-from logparse.dataset import Dataset
-from logparse.recorded_views import read_views
-from logparse.source import game_name
-from logparse.vision import Views
+from dribblecast_jit import Array
+from logparse.datasets.dataset import Dataset
+from logparse.datasets.recorded_views import read_views
+from logparse.datasets.simulated_views import Views
+from logparse.formats.source import game_name
 
 
 class Stream(NamedTuple):

@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bg_core.jit import Array
 from bg_core.search import NO_DEADLINE, Search, new_search
 from bg_core.simd import clock_ns
 from bg_core.store import Store
 from bg_core.votes import INVERSE_DISTANCE, MAJORITY, SHEPARD
+from dribblecast_jit import Array
 
 VOTES = {"majority": MAJORITY, "distance": INVERSE_DISTANCE, "shepard": SHEPARD}
 _CLASS_EPSILON = 0.5

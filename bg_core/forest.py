@@ -6,7 +6,7 @@ import numpy as np
 
 from bg_core.estimator import Estimator
 from bg_core.insert import append_edge, differs, room_needed
-from bg_core.jit import Array, f32, helper, i64, kernel, u64
+from bg_core.jit import kernel
 from bg_core.search import (
     DEGREE,
     DISTANCES,
@@ -23,6 +23,7 @@ from bg_core.search import (
 from bg_core.simd import copy_into, now_ns, separation
 from bg_core.store import UNBOUNDED, Store, span_places
 from bg_core.votes import tally
+from dribblecast_jit import Array, f32, helper, i64, u64
 
 _POINT = 3
 """The column of `spans` that says which point a node stands for. Node t is the root of tree t."""

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from bg_core.estimator import Estimator
 from bg_core.growable import Growable
 from bg_core.insert import Rules
-from bg_core.jit import Array, entry_point
 from bg_core.search import Search, new_search
 from bg_core.store import UNBOUNDED, GraphStore
 from bg_core.votes import decide_rows, nearest_rows
+from dribblecast_jit import Array, entry_point
 
 _COMPACT_AFTER_ROWS = 10_000
 _LEAST_POOL = 16

@@ -6,7 +6,7 @@ import mmap
 
 import numpy as np
 
-from bg_core.jit import Array
+from dribblecast_jit import Array
 
 _HUGE_PAGE = 2 << 20
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bg_core.jit import Array, helper, i64, u64
+from dribblecast_jit import Array, helper, i64, u64
 
 MAX_DEPTH = 13
 _ENTRY = np.dtype([("pick", "i4"), ("threshold", "f4")])

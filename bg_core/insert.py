@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bg_core.jit import Array, helper, i64, kernel
+from bg_core.jit import kernel
 from bg_core.search import (
     DEGREE,
     EDGES_USED,
@@ -23,6 +23,7 @@ from bg_core.search import (
     walk,
 )  # fmt: skip
 from bg_core.simd import copy_into, separation
+from dribblecast_jit import Array, helper, i64
 
 NOT_STORED, NO_ROOM = -1, -2
 _LEAST_ROOM = 4

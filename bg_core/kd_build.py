@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from bg_core.jit import Array, helper, kernel
+from bg_core.jit import kernel
+from dribblecast_jit import Array, helper
 
 LEAF_SIZE = 24
 MAX_DEPTH = 128

@@ -3,10 +3,11 @@
 import math
 from typing import NamedTuple
 
-from bg_core.jit import Array, helper, i64, kernel, u64
+from bg_core.jit import kernel
 from bg_core.kd_build import COUNT, LEFT, RIGHT, Tree
 from bg_core.search import NO_DEADLINE
 from bg_core.simd import LANES, box_separation, now_ns, prefetch
+from dribblecast_jit import Array, helper, i64, u64
 
 LARGEST_VALUE = 1e100
 NO_BOUND = 1e300

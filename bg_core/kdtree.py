@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 
 from bg_core import kd_build, kd_search
 from bg_core.growable import Growable
-from bg_core.jit import Array, entry_point
 from bg_core.kd_build import LEAF_SIZE, LEFT, MAX_DEPTH, RIGHT, Tree
 from bg_core.kd_search import LARGEST_VALUE
 from bg_core.search import NO_DEADLINE
 from bg_core.simd import padded
+from dribblecast_jit import Array, entry_point
 
 
 class Neighbours(NamedTuple):

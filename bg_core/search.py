@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bg_core.jit import Array, helper, i64, u64
 from bg_core.simd import bits_float, float_bits, insert_sorted, now_ns, padded, prefetch, separation
+from dribblecast_jit import Array, helper, i64, u64
 
 NO_DEADLINE = 2**63 - 1
 MEMO_SLOTS = 1024

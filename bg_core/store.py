@@ -6,7 +6,6 @@ import numpy as np
 
 from bg_core.growable import Growable
 from bg_core.insert import Rules, insert_rows
-from bg_core.jit import Array, entry_point
 from bg_core.pinned import Pinned
 from bg_core.search import (
     DEGREE,
@@ -23,6 +22,7 @@ from bg_core.search import (
     new_search,
 )  # fmt: skip
 from bg_core.simd import padded
+from dribblecast_jit import Array, entry_point
 
 UNBOUNDED = 2**31 - 1
 _SPAN_COLUMNS = 4

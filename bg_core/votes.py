@@ -2,7 +2,7 @@
 
 import math
 
-from bg_core.jit import Array, helper, kernel
+from bg_core.jit import kernel
 from bg_core.search import (
     DISTANCES,
     NO_DEADLINE,
@@ -17,6 +17,7 @@ from bg_core.search import (
     walk,
 )  # fmt: skip
 from bg_core.simd import copy_into
+from dribblecast_jit import Array, helper
 
 MAJORITY, INVERSE_DISTANCE, SHEPARD = range(3)
 _COINCIDENT = 1e-12

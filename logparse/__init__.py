@@ -3,16 +3,16 @@
 `read_log` gives a game's frames, `read_messages` its commands, and `collect` a dataset of dribbles.
 """
 
-from logparse.commands import read_messages
-from logparse.dataset import Dataset
+from logparse.datasets.dataset import Dataset
+from logparse.datasets.inputs import collect
 from logparse.errors import LogError
-from logparse.forward import step
-from logparse.frames import PLAY_MODES, Frames, Header
-from logparse.inputs import collect
-from logparse.inverse import infer_action
-from logparse.physics import make_physics
-from logparse.reader import Log, read_log, stream_log
-from logparse.state import ACTIONS, STATE_NAMES
+from logparse.formats.commands import read_messages
+from logparse.formats.frames import PLAY_MODES, Frames, Header
+from logparse.formats.reader import Log, read_log, stream_log
+from logparse.physics.forward import step
+from logparse.physics.inverse import infer_action
+from logparse.physics.parameters import make_physics
+from logparse.physics.state import ACTIONS, STATE_NAMES
 
 __all__ = [
     "ACTIONS", "PLAY_MODES", "STATE_NAMES", "Dataset", "Frames", "Header", "Log", "LogError",

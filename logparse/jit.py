@@ -1,1 +1,7 @@
-../bg_core/jit.py
+"""The decorator for this package's kernels."""
+
+from pathlib import Path
+
+from dribblecast_jit import Compiler
+
+kernel = Compiler(Path(__file__).parent)

@@ -12,14 +12,14 @@ from agent_bridge.cases.matching import ABSENT, FLIPPED, SWAPPED, Found, Request
 from agent_bridge.cases.roles import fit_template, new_scratch, role_orders
 from agent_bridge.cases.situations import OBJECTS, Situations
 from agent_bridge.errors import DribblecastError
-from bg_core.jit import Array, entry_point
 from bg_core.kd_build import MAX_DEPTH
 from bg_core.kd_search import Probe
 from bg_core.kdtree import KDTree
 from bg_core.search import NO_DEADLINE
 from bg_core.simd import padded
-from logparse.archive import open_archive, write_archive
-from logparse.frames import TEAM_SIZE
+from dribblecast_jit import Array, entry_point
+from logparse.formats.archive import open_archive, write_archive
+from logparse.formats.frames import TEAM_SIZE
 
 FORMAT_VERSION = 1
 MAX_COUNT = 1000

@@ -1,7 +1,8 @@
-"""The compiler for case retrieval's kernels."""
+"""The decorator for case retrieval's kernels."""
 
 from pathlib import Path
 
-import bg_core.jit
+import bg_core
+from dribblecast_jit import Compiler
 
-kernel = bg_core.jit.Compiler(Path(__file__).parent, Path(bg_core.jit.__file__).parent)
+kernel = Compiler(Path(__file__).parent, Path(bg_core.__file__).parent)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from agent_bridge.cases.jit import kernel
 from agent_bridge.cases.roles import assign, order_by_role
 from agent_bridge.cases.situations import OBJECTS
-from bg_core.jit import Array, helper
 from bg_core.kd_build import Tree
 from bg_core.kd_search import NO_BOUND, Probe, search
-from logparse.frames import TEAM_SIZE
+from dribblecast_jit import Array, helper
+from logparse.formats.frames import TEAM_SIZE
 
 ABSENT = 200.0
 """Where an absent player is taken to stand: out of any range, and far in any distance."""

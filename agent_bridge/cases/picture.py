@@ -7,8 +7,8 @@ import numpy as np
 
 from agent_bridge.cases.situations import TEAMS
 from agent_bridge.plots import new_figure, save_figure
-from bg_core.jit import Array
-from logparse.state import GOAL_HALF_WIDTH, PITCH_HALF_LENGTH, PITCH_HALF_WIDTH
+from dribblecast_jit import Array
+from logparse.physics.state import GOAL_HALF_WIDTH, PITCH_HALF_LENGTH, PITCH_HALF_WIDTH
 
 _STYLES = ((TEAMS[0], "#1f6fd0", 130), (TEAMS[1], "#e0561f", 130), (slice(1), "white", 55))
 _LINE = {"color": "#f4f8f4", "linewidth": 1.2, "zorder": 1}

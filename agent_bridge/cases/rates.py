@@ -8,7 +8,7 @@ import numpy as np
 from agent_bridge.cases.base import CaseBase
 from agent_bridge.cases.situations import Situations
 from agent_bridge.errors import DribblecastError
-from bg_core.jit import Array
+from dribblecast_jit import Array
 
 LOCAL_RANGES, LOCAL_RADII = (1, 2, 3, 4), (4, 5, 6, 7, 8, 9)
 GLOBAL_RANGES = (8, 10, 12, 16, 20)

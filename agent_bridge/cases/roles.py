@@ -6,8 +6,8 @@ import numpy as np
 
 from agent_bridge.cases.jit import kernel
 from agent_bridge.cases.situations import OBJECTS, TEAMS
-from bg_core.jit import Array, helper
-from logparse.frames import TEAM_SIZE
+from dribblecast_jit import Array, helper
+from logparse.formats.frames import TEAM_SIZE
 
 _FIT_ROUNDS = 6
 _FIT_SAMPLE = 2000

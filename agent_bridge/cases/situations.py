@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bg_core.jit import Array
-from logparse.frames import TEAM_SIZE
+from dribblecast_jit import Array
+from logparse.formats.frames import TEAM_SIZE
 
 OBJECTS = 1 + 2 * TEAM_SIZE
 TEAMS = (slice(1, 1 + TEAM_SIZE), slice(1 + TEAM_SIZE, OBJECTS))

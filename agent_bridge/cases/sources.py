@@ -10,10 +10,10 @@ from agent_bridge.cases import tracking
 from agent_bridge.cases.base import FURTHEST
 from agent_bridge.cases.situations import Recording, Situations
 from agent_bridge.errors import DribblecastError
-from logparse.frames import PLAY_MODES, Header
-from logparse.inputs import Progress, read_each
-from logparse.reader import stream_log
-from logparse.source import game_name
+from logparse.datasets.inputs import Progress, read_each
+from logparse.formats.frames import PLAY_MODES, Header
+from logparse.formats.reader import stream_log
+from logparse.formats.source import game_name
 
 _CYCLES_A_SECOND = 10.0
 _INTERRUPTIONS = np.array([re.sub(r"_[lr]$|^play_on$", "", mode) for mode in PLAY_MODES])

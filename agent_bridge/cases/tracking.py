@@ -9,12 +9,12 @@ import numpy as np
 
 from agent_bridge.cases.situations import Recording
 from agent_bridge.errors import DribblecastError, import_extra
-from bg_core.jit import Array
+from dribblecast_jit import Array
 from logparse.errors import LogError
-from logparse.frames import TEAM_SIZE
-from logparse.source import game_name
-from logparse.state import PITCH_HALF_LENGTH
-from logparse.table import read_table
+from logparse.formats.frames import TEAM_SIZE
+from logparse.formats.source import game_name
+from logparse.formats.table import read_table
+from logparse.physics.state import PITCH_HALF_LENGTH
 
 PROVIDERS = {
     "hawkeye": ("hawkeye", "load"), "metrica-csv": ("metrica", "load_tracking_csv"),

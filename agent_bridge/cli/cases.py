@@ -13,7 +13,7 @@ from agent_bridge.cases.sources import read_situations
 from agent_bridge.cli.inputs import check_output, file_progress
 from agent_bridge.cli.output import note, say, say_json, say_table
 from agent_bridge.errors import DribblecastError
-from bg_core.jit import Array
+from dribblecast_jit import Array
 
 _NOTHING = "no case is within range; try a larger --range, or --relax"
 

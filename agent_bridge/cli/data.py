@@ -9,12 +9,12 @@ import numpy as np
 
 from agent_bridge.cli.inputs import check_output, read_rows
 from agent_bridge.cli.output import say, say_json, say_table
-from logparse.archive import archive_kind, is_archive
-from logparse.commands import find_command_log
-from logparse.dataset import Dataset, dataset_suffix
-from logparse.frames import PLAY_MODES, Header
-from logparse.inputs import is_dataset
-from logparse.reader import stream_log
+from logparse.datasets.dataset import Dataset, dataset_suffix
+from logparse.datasets.inputs import is_dataset
+from logparse.formats.archive import archive_kind, is_archive
+from logparse.formats.commands import find_command_log
+from logparse.formats.frames import PLAY_MODES, Header
+from logparse.formats.reader import stream_log
 
 
 def dataset(options: Namespace) -> None:

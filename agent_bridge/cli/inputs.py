@@ -11,7 +11,7 @@ from tqdm import tqdm
 from agent_bridge.cli.output import note
 from agent_bridge.errors import DribblecastError
 from agent_bridge.streams import Stream, exact_stream, view_streams
-from logparse.inputs import Collected, Progress, collect, find_inputs
+from logparse.datasets.inputs import Collected, Progress, collect, find_inputs
 
 
 @contextlib.contextmanager

@@ -81,8 +81,8 @@ def bundle(options: Namespace) -> None:
 
 def bench(options: Namespace) -> None:
     """Run a benchmark."""
-    from agent_bridge.bench.harness import Setting
+    from benchmarks.harness import Setting
 
-    importlib.import_module(f"agent_bridge.bench.{options.name}").run(
+    importlib.import_module(f"benchmarks.{options.name}").run(
         Setting(options.logs, options.plots, options.quick)
     )

@@ -11,7 +11,7 @@ from agent_bridge.evaluation.metrics import Scored, tie_to_truth
 from agent_bridge.model.answer import ANSWER_SIZE
 from agent_bridge.model.opponent import OpponentModel, Session
 from agent_bridge.streams import Stream, query_arguments
-from bg_core.jit import Array
+from dribblecast_jit import Array
 
 _BATCH_WORTH_ROWS = 200_000
 """Below this, compiling the batch kernel on a first run would take longer than it saves."""

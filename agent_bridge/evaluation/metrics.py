@@ -8,11 +8,11 @@ import numpy as np
 from agent_bridge.errors import DribblecastError
 from agent_bridge.model import answer as a
 from agent_bridge.streams import Stream
-from bg_core.jit import Array
-from logparse.dataset import Dataset
-from logparse.forward import reach
-from logparse.physics import make_physics
-from logparse.state import ACTIONS, BODY, BVX, BX, DASH, KICK, PVX, PX, TURN, wrap
+from dribblecast_jit import Array
+from logparse.datasets.dataset import Dataset
+from logparse.physics.forward import reach
+from logparse.physics.parameters import make_physics
+from logparse.physics.state import ACTIONS, BODY, BVX, BX, DASH, KICK, PVX, PX, TURN, wrap
 
 CALIBRATION_BINS = 10
 _PARAMETERS = {

@@ -13,8 +13,8 @@ from agent_bridge.model import answer as a
 from agent_bridge.model.query import CYCLE
 from agent_bridge.sidecar.spawn import connect
 from agent_bridge.streams import Stream, query_arguments
-from bg_core.jit import Array
-from logparse.state import ACTIONS
+from dribblecast_jit import Array
+from logparse.physics.state import ACTIONS
 
 CYCLE_S = 0.1
 _LONGEST_PAUSE_CYCLES = 10

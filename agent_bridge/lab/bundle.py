@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 import bg_core
+import dribblecast_jit
 import logparse
 from agent_bridge.errors import DribblecastError
 
@@ -59,7 +60,12 @@ def _copy_python(root: Path) -> None:
             if not {"..", "tests", "__pycache__"} & set(file.parts):
                 (root / "site" / file).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(file.locate(), root / "site" / file)
-    for package in (_PACKAGE, Path(bg_core.__file__).parent, Path(logparse.__file__).parent):
+    for package in (
+        _PACKAGE,
+        Path(bg_core.__file__).parent,
+        Path(logparse.__file__).parent,
+        Path(dribblecast_jit.__file__).parent,
+    ):
         shutil.copytree(
             package, root / "site" / package.name, ignore=shutil.ignore_patterns("__pycache__")
         )

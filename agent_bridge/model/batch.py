@@ -7,10 +7,10 @@ from agent_bridge.model.query import CYCLE
 from agent_bridge.model.track import advance
 from agent_bridge.model.vote import NEARBY, VOTE, vote_by_walks, vote_nearby
 from agent_bridge.model.workspace import Workspace
-from bg_core.jit import Array
 from bg_core.pinned import Pinned, unpin
 from bg_core.search import NO_DEADLINE, Graph
 from bg_core.simd import copy_into
+from dribblecast_jit import Array
 
 
 @kernel

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bg_core.jit import Array, f32, helper
 from bg_core.simd import TILE, dense_tile
+from dribblecast_jit import Array, f32, helper
 
 # Places in `work`.
 NEVER_ABOVE = 127

@@ -18,12 +18,12 @@ from agent_bridge.model.workspace import Workspace
 from bg_core.growable import Growable
 from bg_core.guide import build_guide
 from bg_core.insert import NO_ROOM, Rules
-from bg_core.jit import Array, entry_point
 from bg_core.pinned import Pinned
 from bg_core.search import NO_DEADLINE, new_search, pool_entries
 from bg_core.store import UNBOUNDED, GraphStore
 from bg_core.votes import INVERSE_DISTANCE, MAJORITY
-from logparse.state import ACTIONS
+from dribblecast_jit import Array, entry_point
+from logparse.physics.state import ACTIONS
 
 KEY_SIZES = {"body": 32, "raw": 9}
 CASE_SIZE = EXACT + 3

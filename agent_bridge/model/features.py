@@ -8,11 +8,11 @@ import math
 from agent_bridge.model import track as t
 from agent_bridge.model.query import CYCLE, EXACT, FIRST_AGE, UNUM
 from agent_bridge.model.sighting import line_of_sight
-from bg_core.jit import Array, helper
 from bg_core.simd import copy_into
-from logparse.forward import clamp, reach
-from logparse.physics import Physics
-from logparse.state import (
+from dribblecast_jit import Array, helper
+from logparse.physics.forward import clamp, reach
+from logparse.physics.parameters import Physics
+from logparse.physics.state import (
     AGES,
     BALL_POS_AGE,
     BODY,

@@ -1,10 +1,11 @@
-"""The compiler for kernels that call into all three packages."""
+"""The decorator for the model's kernels, which also call into the graph and the physics."""
 
 from pathlib import Path
 
-import bg_core.jit
-import logparse.jit
+import bg_core
+import logparse.physics
+from dribblecast_jit import Compiler
 
-kernel = bg_core.jit.Compiler(
-    *(Path(file).parent for file in (__file__, bg_core.jit.__file__, logparse.jit.__file__))
+kernel = Compiler(
+    *(Path(file).parent for file in (__file__, bg_core.__file__, logparse.physics.__file__))
 )

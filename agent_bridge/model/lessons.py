@@ -11,9 +11,9 @@ import numpy as np
 from agent_bridge.model.observe import ACTION, LESSON_SIZE, MAX_ANGLE
 from agent_bridge.model.query import EXACT, FIRST_AGE
 from agent_bridge.model.track import ESTIMATE, STEPS
-from bg_core.jit import Array
-from logparse.archive import open_archive, write_archive
-from logparse.state import ACTIONS, NEVER
+from dribblecast_jit import Array
+from logparse.formats.archive import open_archive, write_archive
+from logparse.physics.state import ACTIONS, NEVER
 
 FORMAT_VERSION = 1
 

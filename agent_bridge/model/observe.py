@@ -5,10 +5,10 @@ import math
 from agent_bridge.model.jit import kernel
 from agent_bridge.model.query import EXACT, FIRST_AGE
 from agent_bridge.model.track import LAST_ANGLE, LAST_POWER, SCRATCH, advance
-from bg_core.jit import Array, helper
 from bg_core.simd import copy_into
-from logparse.forward import ball_distance
-from logparse.state import (
+from dribblecast_jit import Array, helper
+from logparse.physics.forward import ball_distance
+from logparse.physics.state import (
     BALL_POS_AGE,
     BODY,
     BX,

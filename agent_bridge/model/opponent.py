@@ -15,15 +15,14 @@ from agent_bridge.model import answer as a
 from agent_bridge.model import observe as o
 from agent_bridge.model.expert import Expert
 from agent_bridge.model.lessons import as_lessons
-from agent_bridge.model.precompile import precompile
 from agent_bridge.model.prior import rule_encoder, scaling_encoder
 from agent_bridge.model.query import CYCLE, EXACT, OBSERVER_X, QUERY_SIZE
 from agent_bridge.model.track import SCRATCH, new_track
-from bg_core.jit import Array, entry_point
 from bg_core.search import NO_DEADLINE
 from bg_core.simd import clock_ns
-from logparse.physics import make_physics
-from logparse.state import ACTIONS, AGES, UNKNOWN
+from dribblecast_jit import Array, entry_point
+from logparse.physics.parameters import make_physics
+from logparse.physics.state import ACTIONS, AGES, UNKNOWN
 
 _SEARCH_NS, _RESERVE_NS = 0.95e6, 10_000
 """For each millisecond of a deadline, and less on top: for finishing, and for a brief stall."""
@@ -173,9 +172,6 @@ class OpponentModel:
         def compile_observe() -> Any:
             return entry_point(o.observe, self._query, self._query, self._query, self.physics)
 
-        first = self.experts[0]
-        name = "nearby" if self.config.vote == "nearby" else "walks"
-        precompile(name, [compile_observe, first.compile_perception, first.compile_graphs])
         for expert in self.experts:
             expert.compile_perception()
             expert.compile_graphs()

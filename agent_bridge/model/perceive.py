@@ -8,10 +8,10 @@ from agent_bridge.model.observe import is_dribbling
 from agent_bridge.model.query import EXACT
 from agent_bridge.model.track import advance
 from agent_bridge.model.workspace import Workspace
-from bg_core.jit import Array, helper
 from bg_core.pinned import Pinned, unpin
 from bg_core.simd import copy_into
-from logparse.physics import Physics
+from dribblecast_jit import Array, helper
+from logparse.physics.parameters import Physics
 
 
 @helper

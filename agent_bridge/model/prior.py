@@ -5,8 +5,8 @@ import numpy as np
 from agent_bridge.model import encoder as e
 from agent_bridge.model.encoder import Encoder, Layer
 from agent_bridge.model.features import GEOMETRY
-from bg_core.jit import Array
-from logparse.state import DASH, KICK, TURN
+from dribblecast_jit import Array
+from logparse.physics.state import DASH, KICK, TURN
 
 _STATE_LIMITS = np.array([52.5, 34.0, 52.5, 34.0, 0.42, 0.42, 2.8, 2.8, 180.0])
 _USUAL_PARAMETERS = np.array([[0.6, 0.0], [1.0, 0.0], [0.0, 0.0]])

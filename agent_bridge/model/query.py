@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bg_core.jit import Array
-from logparse.state import AGES
+from dribblecast_jit import Array
+from logparse.physics.state import AGES
 
 EXACT, KICKED, CYCLE, UNUM, OBSERVER_X, OBSERVER_Y, FIRST_AGE = range(9, 16)
 QUERY_SIZE = FIRST_AGE + AGES

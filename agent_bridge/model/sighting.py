@@ -7,10 +7,10 @@ degree. So a view is poor along the line of sight and good across it.
 import math
 
 from agent_bridge.model.query import FIRST_AGE, KICKED, OBSERVER_X, OBSERVER_Y
-from bg_core.jit import Array, helper
-from logparse.forward import ball_distance, widest_reach
-from logparse.physics import Physics
-from logparse.state import (
+from dribblecast_jit import Array, helper
+from logparse.physics.forward import ball_distance, widest_reach
+from logparse.physics.parameters import Physics
+from logparse.physics.state import (
     AGES,
     BODY,
     BVX,

@@ -11,9 +11,9 @@ from agent_bridge.errors import DribblecastError
 from agent_bridge.model.expert import Expert
 from agent_bridge.model.lessons import as_lessons, checked_lessons
 from agent_bridge.model.opponent import OpponentModel
-from bg_core.jit import Array
-from logparse.archive import damage_named, open_archive, write_archive
-from logparse.physics import make_physics, physics_values
+from dribblecast_jit import Array
+from logparse.formats.archive import damage_named, open_archive, write_archive
+from logparse.physics.parameters import make_physics, physics_values
 
 FORMAT_VERSION = 1
 SHIPPED_MODEL = Path(__file__).parent.parent / "data" / "shipped.npz"

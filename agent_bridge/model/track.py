@@ -12,12 +12,12 @@ from agent_bridge.model.sighting import (
     position_error,
     surprises,
 )
-from bg_core.jit import Array, helper
 from bg_core.simd import copy_into
-from logparse.forward import ball_distance
-from logparse.inverse import ALONE, FREE, RELOCATED, trace
-from logparse.physics import Physics
-from logparse.state import (
+from dribblecast_jit import Array, helper
+from logparse.physics.forward import ball_distance
+from logparse.physics.inverse import ALONE, FREE, RELOCATED, trace
+from logparse.physics.parameters import Physics
+from logparse.physics.state import (
     AGES,
     BALL_POS_AGE,
     BALL_VEL_AGE,

@@ -14,7 +14,6 @@ from agent_bridge.model.track import ESTIMATE
 from agent_bridge.model.workspace import Workspace
 from bg_core.guide import guided_start
 from bg_core.insert import Rules, attach
-from bg_core.jit import Array, helper
 from bg_core.pinned import Pinned, unpin
 from bg_core.search import (
     HEAD_START,
@@ -30,10 +29,11 @@ from bg_core.search import (
 )
 from bg_core.simd import copy_into
 from bg_core.votes import decide, lead
-from logparse.forward import clamp, motion
-from logparse.inverse import kick_for
-from logparse.physics import Physics
-from logparse.state import BODY, BVX, BVY, BX, DASH, KICK, PX, TURN, polar
+from dribblecast_jit import Array, helper
+from logparse.physics.forward import clamp, motion
+from logparse.physics.inverse import kick_for
+from logparse.physics.parameters import Physics
+from logparse.physics.state import BODY, BVX, BVY, BX, DASH, KICK, PX, TURN, polar
 
 NEARBY = -1
 POOL = 16

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from agent_bridge.model.encoder import Encoder
-from bg_core.jit import Array
 from bg_core.search import Search
+from dribblecast_jit import Array
 
 
 class Workspace(NamedTuple):

@@ -14,11 +14,11 @@ from agent_bridge.model import OpponentModel, Session
 from agent_bridge.model.answer import CHOICE
 from agent_bridge.streams import dataset_queries, exact_stream, query_arguments
 from agent_bridge.training.train import train
-from bg_core.jit import Array
-from logparse.dataset import Dataset
-from logparse.forward import reach
-from logparse.physics import make_physics
-from logparse.state import ACTIONS, PITCH_HALF_LENGTH, PITCH_HALF_WIDTH
+from dribblecast_jit import Array
+from logparse.datasets.dataset import Dataset
+from logparse.physics.forward import reach
+from logparse.physics.parameters import make_physics
+from logparse.physics.state import ACTIONS, PITCH_HALF_LENGTH, PITCH_HALF_WIDTH
 
 FOLDS = 3
 CURVE_ROWS = (100, 400, 1600)

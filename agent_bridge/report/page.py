@@ -11,8 +11,8 @@ from pathlib import Path
 from tqdm import tqdm
 
 from agent_bridge.report.findings import CURVE_ROWS, FOLDS, find_out
-from logparse.atomic import replace_atomically
-from logparse.dataset import Dataset
+from logparse.datasets.dataset import Dataset
+from logparse.formats.atomic import replace_atomically
 
 _HERE = Path(__file__).parent
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from agent_bridge.errors import DribblecastError
 from agent_bridge.model.lessons import as_lessons, load_lessons, save_lessons
 from agent_bridge.sidecar.locks import Lock
-from bg_core.jit import Array
+from dribblecast_jit import Array
 
 
 def profile_folder(name: str) -> Path:

@@ -6,7 +6,7 @@ from typing import Any
 import msgpack
 
 from agent_bridge.config import MAX_DEADLINE_MS, MAX_RESTARTS
-from logparse.state import ACTIONS, AGES, STATE_NAMES
+from logparse.physics.state import ACTIONS, AGES, STATE_NAMES
 
 VERSION = 1
 MAX_REQUEST_BYTES = 4096

@@ -16,9 +16,9 @@ from agent_bridge.model.opponent import OpponentModel, Session
 from agent_bridge.sidecar import protocol
 from agent_bridge.sidecar.profile import Profile
 from agent_bridge.sidecar.protocol import Message, RequestError
-from bg_core.jit import Array
 from bg_core.simd import clock_ns
-from logparse.state import ACTIONS, UNKNOWN
+from dribblecast_jit import Array
+from logparse.physics.state import ACTIONS, UNKNOWN
 
 if TYPE_CHECKING:
     from agent_bridge.cases.base import CaseBase

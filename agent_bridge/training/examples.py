@@ -11,10 +11,10 @@ from agent_bridge.model.perceive import describe_rows
 from agent_bridge.model.query import CYCLE, EXACT, FIRST_AGE, OBSERVER_X
 from agent_bridge.model.track import new_track
 from agent_bridge.streams import dataset_queries, view_queries
-from bg_core.jit import Array
-from logparse.dataset import DEFENDER_NAMES, Dataset
-from logparse.state import KICK, STATE_NAMES, wrap
-from logparse.vision import simulate_views
+from dribblecast_jit import Array
+from logparse.datasets.dataset import DEFENDER_NAMES, Dataset
+from logparse.datasets.simulated_views import simulate_views
+from logparse.physics.state import KICK, STATE_NAMES, wrap
 
 _SHIFT = 2.0
 _ROTATION = 5.0

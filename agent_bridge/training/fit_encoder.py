@@ -11,7 +11,7 @@ from agent_bridge.model.prior import assemble
 from agent_bridge.training import network, trees
 from agent_bridge.training.examples import Examples
 from agent_bridge.training.network import Schedule
-from bg_core.jit import Array
+from dribblecast_jit import Array
 
 _MANY_ROWS = 75_000
 _SURE_LEAD = 8.0

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from agent_bridge.training.optimizer import Soap
-from bg_core.jit import Array
-from logparse.state import ACTIONS
+from dribblecast_jit import Array
+from logparse.physics.state import ACTIONS
 
 HIDDEN_SIZES = (64, 64, 32)
 _CLASSES = len(ACTIONS)

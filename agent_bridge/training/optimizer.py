@@ -5,7 +5,7 @@ On networks this small it costs little more than Adam, and needs several times f
 
 import numpy as np
 
-from bg_core.jit import Array
+from dribblecast_jit import Array
 
 _MOMENTUM = 0.9
 _MEMORY = 0.99

@@ -13,10 +13,10 @@ from agent_bridge.model.perceive import key_rows
 from agent_bridge.model.prior import rule_encoder, scaling_encoder
 from agent_bridge.training.examples import Examples, exact_examples, raw_examples, view_examples
 from agent_bridge.training.fit_encoder import choose_recipe, fit_encoder
-from bg_core.jit import Array
-from logparse.dataset import Dataset
-from logparse.physics import make_physics
-from logparse.state import ACTIONS
+from dribblecast_jit import Array
+from logparse.datasets.dataset import Dataset
+from logparse.physics.parameters import make_physics
+from logparse.physics.state import ACTIONS
 
 LEAST_ROWS_TO_FIT = 100
 """With fewer rows than this, the graph searches the untrained model's features."""

@@ -7,8 +7,8 @@ import lightgbm
 import numpy as np
 
 from agent_bridge.model.encoder import NEVER_ABOVE, TREES_ABREAST
-from bg_core.jit import Array
-from logparse.state import ACTIONS
+from dribblecast_jit import Array
+from logparse.physics.state import ACTIONS
 
 DEPTH = 8
 

@@ -18,7 +18,7 @@ from agent_bridge.training import network, trees
 from agent_bridge.training.train import train
 from bg_core import BoundaryGraph
 from logparse import ACTIONS, make_physics, step
-from logparse.state import DASH, TURN
+from logparse.physics.state import DASH, TURN
 from support import DATA, RUNNING
 
 PHYSICS = make_physics()[0]

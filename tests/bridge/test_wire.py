@@ -10,15 +10,15 @@ import zmq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_bridge.bench.tournament import bad_requests
 from agent_bridge.client import Client
 from agent_bridge.evaluation.replay import replay
 from agent_bridge.sidecar import protocol
 from agent_bridge.sidecar.service import MAX_CLIENTS, Service
 from agent_bridge.streams import exact_stream
+from benchmarks.tournament import bad_requests
 from bg_core.simd import clock_ns
 from logparse import make_physics, step
-from logparse.state import TURN
+from logparse.physics.state import TURN
 from support import RUNNING
 
 PREDICT = {"op": "predict", "state": RUNNING}

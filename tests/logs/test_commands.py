@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from logparse import collect, make_physics, read_messages
-from logparse.commands import as_applied, commands_at, parse_commands
+from logparse.formats.commands import as_applied, commands_at, parse_commands
 from support import DATA, inflated, written
 
 PHYSICS = make_physics()[0]

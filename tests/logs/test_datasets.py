@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from logparse import Dataset, LogError, collect, read_log, text_log
-from logparse.recorded_views import read_views
-from logparse.vision import simulate_views
+from logparse.datasets.recorded_views import read_views
+from logparse.datasets.simulated_views import simulate_views
 from support import DATA, DRILL, MATCH, inflated, written
 
 

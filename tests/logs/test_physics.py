@@ -6,10 +6,10 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from logparse import collect, infer_action, make_physics, step
-from logparse.forward import ball_distance, combine_legs
-from logparse.inverse import SECOND_KICKER, TACKLER
-from logparse.physics import STANDARD
-from logparse.state import DASH, KICK, TURN, UNKNOWN, polar, wrap
+from logparse.physics.forward import ball_distance, combine_legs
+from logparse.physics.inverse import SECOND_KICKER, TACKLER
+from logparse.physics.parameters import STANDARD
+from logparse.physics.state import DASH, KICK, TURN, UNKNOWN, polar, wrap
 from support import MATCH, RUNNING, inflated, written
 
 PHYSICS = make_physics()[0]

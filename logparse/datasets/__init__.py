@@ -1,0 +1,1 @@
+"""From logs to rows of dribbles, and to what a defender would have seen of them."""

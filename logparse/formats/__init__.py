@@ -1,0 +1,1 @@
+"""Reading and writing files: game logs, command logs, tables and archives."""

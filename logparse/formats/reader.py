@@ -1,0 +1,82 @@
+"""One loader for every game-log format, told apart by content."""
+
+import codecs
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from logparse.errors import LogError
+from logparse.formats.binary_log import BinaryParser
+from logparse.formats.frames import Frames, Header
+from logparse.formats.json_log import JsonParser
+from logparse.formats.parser import Parser
+from logparse.formats.source import Source
+from logparse.formats.text_log import TextParser
+
+MAX_STOPPAGE = 20_000
+"""How many frames may share one cycle."""
+
+
+@dataclass
+class Log:
+    """A whole game log."""
+
+    header: Header
+    frames: Frames
+
+
+def read_log(path: str | os.PathLike[str]) -> Log:
+    """Read a game log of any format, plain or gzipped. Raises `LogError` if it is not one."""
+    header = Header()
+    return Log(header, Frames.join(list(stream_log(path, header))))
+
+
+def stream_log(path: str | os.PathLike[str], header: Header) -> Iterator[Frames]:
+    """Yield a log's frames in blocks of bounded size, filling in `header` on the way."""
+    source = Source(Path(path))
+    pieces = iter(source)
+    try:
+        start = next(pieces, b"").removeprefix(codecs.BOM_UTF8)
+        parser = _choose_parser(start, source, header)
+        clock = (-1, 0)
+        for block in parser.blocks(itertools.chain([start], pieces)):
+            if len(block):
+                _count_stoppage(block, *clock)
+                clock = int(block.cycle[-1]), int(block.stoppage[-1])
+                yield block
+    except LogError as error:
+        raise LogError(f"{path}: {error}") from error
+    header.notes += parser.notes()
+
+
+def _choose_parser(start: bytes, source: Source, header: Header) -> Parser:
+    if re.match(rb"(?:(?:JSON|ULG6)\s+)?\[\s*(?:\{|$)", start):
+        header.format = "JSON (server 19)" if start[:1] == b"[" else "JSON (servers 17-18)"
+        return JsonParser(source, header)
+    if match := re.match(rb"ULG([456])\s", start):
+        header.format = f"text v{int(match[1])}"
+        return TextParser(source, header)
+    if match := re.match(rb"ULG([\x02\x03])|\x00[\x01-\x03]", start):
+        version = match[1][0] if match[1] else 1
+        header.format = f"binary v{version}"
+        return BinaryParser(source, header, version)
+    if not start:
+        raise LogError("the file is empty")
+    if re.match(rb"\d+(,\d+)?\t", start):
+        raise LogError("this is a command log (rcl); give the game log (rcg) beside it")
+    raise LogError(f"not a game log of a known format: it begins with {start[:12]!r}")
+
+
+def _count_stoppage(block: Frames, last_cycle: int, last_stoppage: int) -> None:
+    """Where the format does not store it, stoppage is the number of earlier shows of the cycle."""
+    index = np.arange(len(block))
+    changes = np.diff(block.cycle, prepend=last_cycle) != 0
+    counted = index - np.maximum.accumulate(np.where(changes, index, -last_stoppage - 1))
+    np.copyto(block.stoppage, counted, where=block.stoppage < 0, casting="unsafe")
+    if counted.max() > MAX_STOPPAGE:
+        raise LogError(f"the clock stands still for more than the limit of {MAX_STOPPAGE:,} frames")

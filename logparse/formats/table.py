@@ -1,0 +1,135 @@
+"""CSV tables as named columns, as spreadsheets save them."""
+
+import csv
+import io
+import itertools
+import math
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from dribblecast_jit import Array
+from logparse.errors import LogError
+from logparse.formats.atomic import replace_atomically
+from logparse.formats.source import Source
+
+_CHUNK_ROWS = 512
+"""Few enough for their cells to stay in the processor's cache."""
+_HEADER_WITHIN_LINES = 20
+MAX_TEXT_CHARACTERS = 255
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+_MISSING = ("", "na", "n/a", "null", "none")
+
+
+def write_table(path: str | os.PathLike[str], columns: Mapping[str, Array]) -> None:
+    """Write atomically. Text that a spreadsheet would run as a formula gets a leading quote."""
+    with replace_atomically(path) as file:
+        file.write((",".join(columns) + "\n").encode())
+        for start in range(0, len(next(iter(columns.values()))), _CHUNK_ROWS):
+            cells = [_cells(column[start : start + _CHUNK_ROWS]) for column in columns.values()]
+            text = io.StringIO()
+            csv.writer(text, lineterminator="\n").writerows(zip(*cells, strict=True))
+            file.write(text.getvalue().encode())
+
+
+def _cells(values: Array) -> list[str]:
+    if values.dtype.kind == "f":  # nine digits always suffice; logs have at most seven
+        given = ~np.isnan(values)
+        known = values[given]
+        texts = np.array(("%.7g " * len(known) % tuple(known.tolist())).split(), object)
+        inexact = texts.astype(values.dtype) != known
+        texts[inexact] = known[inexact].astype(str)
+        cells = np.full(len(values), "", object)
+        cells[given] = texts
+        return list(cells)
+    if values.dtype.kind == "i":
+        return list(map(str, values.tolist()))
+    return ["'" + text if text.startswith(_FORMULA_STARTS) else text for text in values.tolist()]
+
+
+def read_table(
+    path: str | os.PathLike[str], kinds: Mapping[str, str], required: Collection[str]
+) -> dict[str, Array]:
+    """Read those columns of a UTF-8 table, plain or gzipped, that `kinds` gives a dtype for.
+
+    The separator is the comma, semicolon or tab that makes a header of the `required` names.
+    """
+    try:
+        lines = _lines(Source(Path(path)))
+        names, separator, skipped = _find_header(lines, required)
+        places = {name: names.index(name) for name in kinds if name in names}
+        if twice := [name for name in places if names.count(name) > 1]:
+            raise LogError(f"there are two columns named {twice[0]}")
+        parts = {name: [np.empty(0, kinds[name])] for name in places}
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        rows = ((reader.line_num + skipped, row) for row in reader if "".join(row).strip())
+        least = max(places.values()) + 1
+        while chunk := list(itertools.islice(rows, _CHUNK_ROWS)):
+            for line, row in chunk:
+                if len(row) < least or "".join(row[len(names) :]).strip():
+                    raise LogError(f"line {line} has {len(row)} cells, the header {len(names)}")
+            numbers, table = zip(*chunk, strict=True)
+            cells = list(zip(*table, strict=False))
+            for name, place in places.items():
+                parts[name].append(_column(name, cells[place], kinds[name], numbers))
+    except (LogError, csv.Error) as error:
+        raise LogError(f"{path}: {error}") from error
+    except UnicodeDecodeError as error:
+        raise LogError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
+    return {name: np.concatenate(part) for name, part in parts.items()}
+
+
+def _lines(source: Source) -> Iterator[str]:
+    for piece in source.whole_lines(
+        part.replace(b"\r\n", b"\n").replace(b"\r", b"\n") for part in source
+    ):
+        if piece.strip():
+            source.found_content()
+            yield from io.StringIO(piece.decode("utf-8-sig"))
+    if source.cut_short:
+        raise LogError("the gzip stream breaks off")
+
+
+def _find_header(lines: Iterator[str], required: Collection[str]) -> tuple[list[str], str, int]:
+    missing = list(required)
+    for number, line in enumerate(itertools.islice(lines, _HEADER_WITHIN_LINES), 1):
+        for separator in ",;\t":
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            names = ["_".join(cell.lower().replace("-", " ").split()) for cell in cells]
+            missing = min(missing, [name for name in required if name not in names], key=len)
+            if not missing:
+                return names, separator, number
+    raise LogError(f"no header row with the column(s) {', '.join(missing)}")
+
+
+def _column(name: str, cells: Sequence[str], kind: str, lines: Sequence[int]) -> Array:
+    if kind in "UO":
+        texts = [cell.strip().removeprefix("'") for cell in cells]
+        if kind == "U" and max(map(len, texts)) > MAX_TEXT_CHARACTERS:
+            raise LogError(f"a {name} is longer than {MAX_TEXT_CHARACTERS} characters")
+        return np.array(texts, kind)
+    whole = np.dtype(kind).kind == "i"
+    try:
+        values = np.array([float(cell) if cell else math.nan for cell in cells])
+    except ValueError:
+        values = np.array([_typed_number(cell, whole) for cell in cells])
+    wrong = ~((values == np.rint(values)) & (abs(values) < 2**31)) if whole else abs(values) > 1e30
+    if wrong.any():
+        first = int(wrong.argmax())
+        wanted = "a whole number in plain digits" if whole else "a number"
+        raise LogError(f"line {lines[first]}: {name} is {cells[first]!r}, not {wanted}")
+    return values.astype(kind)
+
+
+def _typed_number(cell: str, whole: bool) -> float:
+    """A number as people type it: NaN if it is left out, infinite if it cannot be read."""
+    text = cell.strip().replace("\N{MINUS SIGN}", "-")
+    if text.lower() in _MISSING:
+        return np.nan
+    try:
+        # Nothing with decimals reaches a thousand on a pitch, so this comma groups no digits.
+        return float(text if whole else text.replace(",", "."))
+    except ValueError:
+        return np.inf
