@@ -1,1 +1,1 @@
-"""The benchmarks behind every figure in the docs. `dribblecast bench NAME LOGS` runs one."""
+"""The benchmarks behind every figure in the docs. `python -m benchmarks NAME LOGS` runs one."""

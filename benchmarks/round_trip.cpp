@@ -1,4 +1,4 @@
-// For `dribblecast bench wire`: reads queries as rows of 21 doubles, as make_queries lays them
+// For `python -m benchmarks wire`: reads queries as rows of 21 doubles, as make_queries lays them
 // out, and prints the microseconds that each round trip took.
 
 #include <chrono>

@@ -1,6 +1,8 @@
 """Paths and small helpers that many tests use."""
 
 import gzip
+import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -19,6 +21,16 @@ RUNNING = [10.0, 5.0, 8.0, 5.0, -0.35, 0.0, -0.6, 0.0, 180.0]
 needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="the full recordings are not in ../shared"
 )
+
+
+def missing(what):
+    """Skip a test that lacks a tool, but fail in CI, which must run every test."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def program(name):
+    """The path of a program that a test cannot do without."""
+    return shutil.which(name) or missing(name)
 
 
 def inflated(name):

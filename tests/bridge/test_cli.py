@@ -113,8 +113,12 @@ def test_a_missing_extra_names_the_install_command():
 @pytest.mark.parametrize(
     ("code", "unwanted"),
     [
-        ("import agent_bridge.sidecar.process", "lightgbm tqdm sklearn matplotlib threadpoolctl"),
-        ("import agent_bridge.cli.main", "numpy numba"),
+        (
+            "import agent_bridge.cli.commands.serve",
+            "lightgbm tqdm sklearn matplotlib threadpoolctl jax optax",
+        ),
+        ("from agent_bridge.cli.main import main; main(['where', 'model'])", "numpy numba"),
+        ("import agent_bridge.cli.commands.ping", "numpy numba"),
         ("import bg_core", "logparse agent_bridge zmq"),
         ("import logparse", "bg_core agent_bridge zmq"),
         (f"import runpy; runpy.run_path({str(PACKAGE / 'client.py')!r})", "numpy agent_bridge"),

@@ -1,7 +1,6 @@
 """The scouting report, in a real browser."""
 
 import os
-import shutil
 
 import numpy as np
 import pytest
@@ -10,13 +9,9 @@ from selenium.webdriver.common.by import By
 
 from agent_bridge.report.page import write_report
 from logparse import Dataset
+from support import program
 
-BROWSER, DRIVER = shutil.which("chromium"), shutil.which("chromedriver")
 NAME = "</script><img src=x onerror=alert(1)>$script&amp;"
-
-pytestmark = pytest.mark.skipif(
-    not (BROWSER and DRIVER), reason="needs chromium and chromium-driver"
-)
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +23,7 @@ def page(match, drill, tmp_path_factory):
         path := tmp_path_factory.mktemp("report") / "page.html",
     )
     options = webdriver.ChromeOptions()
-    options.binary_location = BROWSER
+    options.binary_location = program("chromium")
     for flag in (
         "headless",
         "disable-gpu",
@@ -41,7 +36,7 @@ def page(match, drill, tmp_path_factory):
         options.add_argument(f"--{flag}")
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")
-    with webdriver.Chrome(options, webdriver.ChromeService(DRIVER)) as browser:
+    with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as browser:
         browser.get(path.as_uri())
         yield browser
 

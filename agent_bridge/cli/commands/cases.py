@@ -1,6 +1,7 @@
 """The commands of `dribblecast cases`."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
@@ -11,11 +12,110 @@ from agent_bridge.cases.picture import draw_overlay
 from agent_bridge.cases.situations import Situations
 from agent_bridge.cases.sources import read_situations
 from agent_bridge.cli.inputs import check_output, file_progress
+from agent_bridge.cli.options import add_command, add_json, add_output, between, positive
 from agent_bridge.cli.output import note, say, say_json, say_table
 from agent_bridge.errors import DribblecastError
 from dribblecast_jit import Array
 
 _NOTHING = "no case is within range; try a larger --range, or --relax"
+_metres = between(float, 0, 1000)
+
+
+def add_options(group: ArgumentParser) -> None:
+    """Declare the four commands and their options."""
+    cases = group.add_subparsers(dest="verb", required=True, metavar="COMMAND")
+    build = add_command(cases, "build", "sample recordings into a case file")
+    query = add_command(cases, "query", "list the cases nearest to a moment of a recording")
+    show = add_command(cases, "show", "draw a moment and its nearest case on one pitch")
+    evaluate = add_command(
+        cases,
+        "evaluate",
+        "measure how often queries find a case, leaving one match out",
+    )
+    for parser in (build, evaluate):
+        _add_recordings(parser)
+        parser.add_argument(
+            "--interval",
+            type=between(float, 0, 1e6),
+            default=3.0,
+            metavar="SECONDS",
+            help="between cases; 0 for every frame (default: 3)",
+        )
+    for parser in (query, show):
+        _add_case_query(parser)
+    add_output(build, "CASES", "the case file")
+    build.add_argument(
+        "--no-align", action="store_true", help="order players by shirt number, not by role"
+    )
+    query.add_argument(
+        "--count", type=positive, default=10, metavar="N", help="the most results (default: 10)"
+    )
+    add_json(query)
+    add_output(show, "PICTURE", "a .png, .svg or .pdf file")
+    add_json(evaluate)
+
+
+def _add_case_query(parser: ArgumentParser) -> None:
+    parser.add_argument("cases", type=Path, metavar="CASES", help="a file from `cases build`")
+    _add_recordings(parser)
+    parser.add_argument(
+        "--at",
+        type=between(float, 0, 1e9),
+        required=True,
+        metavar="SECONDS",
+        help="the query's time in the recording; cycle / 10 in a log",
+    )
+    parser.add_argument(
+        "--range", type=_metres, metavar="M", help="how far each object may be from its partner"
+    )
+    parser.add_argument(
+        "--radius", type=_metres, metavar="M", help="count only players this near the ball"
+    )
+    parser.add_argument(
+        "--growth",
+        type=between(float, 0, 10),
+        default=0.0,
+        metavar="M",
+        help="extra range for each metre from the ball",
+    )
+    parser.add_argument(
+        "--within", type=_metres, metavar="M", help="the range of players outside the radius"
+    )
+    parser.add_argument(
+        "--relative", action="store_true", help="compare places relative to the ball"
+    )
+    parser.add_argument(
+        "--relax",
+        action="store_true",
+        help="widen the range and shrink the radius until a case is found",
+    )
+    parser.add_argument("--no-mirror", action="store_true", help="do not try mirror images")
+
+
+def _add_recordings(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs",
+        nargs="+",
+        type=Path,
+        metavar="INPUT",
+        help="a log, a folder of logs, or a wide CSV or parquet table",
+    )
+    parser.add_argument(
+        "--provider",
+        metavar="NAME",
+        help="read the inputs as one match with this kloppy loader, such as tracab",
+    )
+    parser.add_argument(
+        "--rate",
+        type=between(float, 0.01, 1000),
+        metavar="HZ",
+        help="a wide table's frames a second (default: 25)",
+    )
+
+
+def run(options: Namespace) -> None:
+    """Run the chosen one."""
+    {"build": _build, "query": _query, "show": _show, "evaluate": _evaluate}[options.verb](options)
 
 
 def _read(options: Namespace, interval_s: float) -> Situations:
@@ -34,7 +134,7 @@ def _read(options: Namespace, interval_s: float) -> Situations:
     return situations
 
 
-def build(options: Namespace) -> None:
+def _build(options: Namespace) -> None:
     """Write a case file."""
     check_output(options.output, options.inputs)
     base = CaseBase(_read(options, options.interval), align=not options.no_align)
@@ -68,7 +168,7 @@ def _terms(matches: Matches) -> str:
     return f"{scope}, {'any range' if matches.range is None else f'range {matches.range:.3g} m'}"
 
 
-def query(options: Namespace) -> None:
+def _query(options: Namespace) -> None:
     """List matches."""
     base, _, matches = _search(options, options.count)
     found = base.describe(matches)
@@ -88,7 +188,7 @@ def query(options: Namespace) -> None:
         say(_NOTHING)
 
 
-def show(options: Namespace) -> None:
+def _show(options: Namespace) -> None:
     """Draw the best match."""
     check_output(options.output, options.inputs)
     base, frame, matches = _search(options, 1)
@@ -103,7 +203,7 @@ def show(options: Namespace) -> None:
     say(f"wrote {options.output}: {title}")
 
 
-def evaluate(options: Namespace) -> None:
+def _evaluate(options: Namespace) -> None:
     """Print the paper's Table I and its global match rates, for each way of matching."""
     situations = _read(options, options.interval)
     with tqdm(total=len(situations.frames), unit=" queries", disable=None, leave=False) as bar:

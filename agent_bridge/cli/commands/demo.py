@@ -1,7 +1,7 @@
-"""The command `demo`: the whole product on two small recordings."""
+"""`dribblecast demo`."""
 
 import tempfile
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from agent_bridge.cli.output import say, say_headline
@@ -12,10 +12,14 @@ from agent_bridge.streams import exact_stream
 from agent_bridge.training.train import train
 from logparse import collect
 
-DATA = Path(__file__).parent.parent / "data"
+DATA = Path(__file__).parents[2] / "data"
 
 
-def demo(_: Namespace) -> None:
+def add_options(_: ArgumentParser) -> None:
+    """There are none."""
+
+
+def run(_: Namespace) -> None:
     """Read, train, serve and replay."""
     say(
         "Reading two recordings of a helios-base dribbler. A first run also compiles, for half "

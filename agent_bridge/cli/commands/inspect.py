@@ -1,15 +1,15 @@
-"""The commands `dataset` and `inspect`."""
+"""`dribblecast inspect`."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from agent_bridge.cli.inputs import check_output, read_rows
-from agent_bridge.cli.output import say, say_json, say_table
-from logparse.datasets.dataset import Dataset, dataset_suffix
+from agent_bridge.cli.options import add_json
+from agent_bridge.cli.output import say, say_json
+from logparse.datasets.dataset import Dataset
 from logparse.datasets.inputs import is_dataset
 from logparse.formats.archive import archive_kind, is_archive
 from logparse.formats.commands import find_command_log
@@ -17,18 +17,13 @@ from logparse.formats.frames import PLAY_MODES, Header
 from logparse.formats.reader import stream_log
 
 
-def dataset(options: Namespace) -> None:
-    """Write a dataset, and account for every cycle with a dribbler."""
-    dataset_suffix(options.output)
-    check_output(options.output, options.inputs)
-    found = read_rows(options)
-    found.dataset.save(options.output)
-    dropped = [(f"dropped: {reason}", count) for reason, count in found.dropped.most_common()]
-    say_table(["cycles with a dribbler", "rows"], [("kept", len(found.dataset)), *dropped])
-    say(f"wrote {options.output} from {found.files} file(s)")
+def add_options(parser: ArgumentParser) -> None:
+    """Declare the options."""
+    parser.add_argument("file", type=Path, metavar="FILE")
+    add_json(parser)
 
 
-def inspect(options: Namespace) -> None:
+def run(options: Namespace) -> None:
     """Summarise a file of any kind that dribblecast reads."""
     path = options.file
     kind = archive_kind(path) if is_archive(path) else "dataset" if is_dataset(path) else "log"

@@ -1,0 +1,21 @@
+"""`dribblecast report`."""
+
+from argparse import ArgumentParser, Namespace
+
+from agent_bridge.cli.inputs import check_output, read_rows
+from agent_bridge.cli.options import add_inputs, add_output
+from agent_bridge.cli.output import say
+from agent_bridge.report.page import write_report
+
+
+def add_options(parser: ArgumentParser) -> None:
+    """Declare the options."""
+    add_inputs(parser, team_required=True)
+    add_output(parser, "PAGE.html", "the page")
+
+
+def run(options: Namespace) -> None:
+    """Write a scouting report."""
+    check_output(options.output, options.inputs)
+    write_report(read_rows(options).dataset, options.team, options.output, progress=True)
+    say(f"wrote {options.output}")

@@ -1,0 +1,89 @@
+"""Options that several commands share. Nothing heavy is imported here."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from agent_bridge.config import MAX_RESTARTS
+
+ENDPOINT_HELP = (
+    "ipc://PATH or tcp://HOST:PORT (default: $DRIBBLECAST_ENDPOINT, else a private ipc path)"
+)
+
+
+def between(kind: type, low: float, high: float = 2**31) -> Callable[[str], Any]:
+    """An option type for numbers from `low` to `high`."""
+
+    def convert(text: str) -> Any:
+        if not low <= (value := kind(text)) <= high:
+            raise ArgumentTypeError(f"{text} is not from {low:g} to {high:g}")
+        return value
+
+    convert.__name__ = "whole number" if kind is int else "number"
+    return convert
+
+
+positive, non_negative = between(int, 1), between(int, 0)
+
+
+def add_command(commands: Any, name: str, summary: str) -> ArgumentParser:
+    """Add a command to what `add_subparsers` returned."""
+    parser: ArgumentParser = commands.add_parser(
+        name, help=summary, description=summary[0].upper() + summary[1:] + "."
+    )
+    return parser
+
+
+def add_inputs(parser: ArgumentParser, *, team_required: bool = False) -> None:
+    """The recordings, and which of their dribblers to take; `read_rows` reads them."""
+    parser.add_argument(
+        "inputs",
+        nargs="+",
+        type=Path,
+        metavar="INPUT",
+        help="a log, a folder of logs, or a dataset",
+    )
+    parser.add_argument(
+        "--team", metavar="NAME", required=team_required, help="only this team's dribblers"
+    )
+    parser.add_argument(
+        "--side", choices=("l", "r"), type=str.lower, help="only this side's dribblers"
+    )
+    parser.add_argument(
+        "--unum",
+        type=between(int, 1, 11),
+        action="append",
+        metavar="N",
+        help="only this number; may be repeated",
+    )
+    parser.add_argument("--limit", type=positive, metavar="ROWS", help="only the first rows")
+
+
+def add_output(parser: ArgumentParser, name: str, what: str) -> None:
+    """The required `-o`."""
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar=name, help=what)
+
+
+def add_json(parser: ArgumentParser) -> None:
+    """The switch `--json`."""
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_scoring(parser: ArgumentParser) -> None:
+    """The options that `read_streams` and `say_scores` take."""
+    add_inputs(parser)
+    parser.add_argument(
+        "--views",
+        type=Path,
+        action="append",
+        metavar="PATH",
+        help="send these recorded views, a file or a folder, and score them against the logs",
+    )
+    parser.add_argument(
+        "--no-history", action="store_true", help="send each state alone, without cycle"
+    )
+    parser.add_argument(
+        "--restarts", type=between(int, 1, MAX_RESTARTS), metavar="N", help="exactly this r_a"
+    )
+    add_json(parser)
