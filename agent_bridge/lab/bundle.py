@@ -25,9 +25,10 @@ _UNUSED = shutil.ignore_patterns(
 )  # fmt: skip
 _GLIBC = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|util|pthread|resolv|mvec))\.so")
 _WARM_UP = """
-from agent_bridge.model import load_model, observe
+from agent_bridge.model import load_model
+from dribblecast_jit import cache_root
 load_model().warm_up()
-print(observe.observe.stats.cache_path)
+print(cache_root())
 """
 
 
