@@ -133,6 +133,8 @@ class Header:
     player_types: dict[int, Parameters] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     """What was wrong with the file, and where."""
+    why_no_rows: str = ""
+    """What keeps the frames from showing the players' actions, if anything does."""
 
     @property
     def has_velocities(self) -> bool:

@@ -64,6 +64,8 @@ def _choose_parser(start: bytes, source: Source, header: Header) -> Parser:
     if match := re.match(rb"ULG([\x02\x03])|\x00[\x01-\x03]", start):
         version = match[1][0] if match[1] else 1
         header.format = f"binary v{version}"
+        if not header.has_velocities:
+            header.why_no_rows = f"{header.format} logs hold no velocities, so they give no rows"
         return BinaryParser(source, header, version)
     if not start:
         raise LogError("the file is empty")
