@@ -22,6 +22,7 @@ COMMANDS = {
     "ping": "exit with 0 if a sidecar is ready, else with 1",
     "replay": "play recordings against a running sidecar",
     "drill": "as the trainer of a running rcssserver, have one player dribble from random places",
+    "duel": "as the trainer of a running rcssserver, play one defender against one dribbler",
     "cases": "find past situations like a given one",
     "where": "print the folder of something that ships with dribblecast",
     "keys": "make a CURVE key pair, NAME.key and NAME.key_secret",

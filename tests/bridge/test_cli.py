@@ -9,7 +9,8 @@ import threading
 import pytest
 
 from agent_bridge.errors import DribblecastError, import_extra
-from agent_bridge.lab.drill import Trainer, run_drill
+from agent_bridge.lab.connection import Trainer
+from agent_bridge.lab.drill import run_drill
 from support import DATA, DRILL, MATCH, OTHER_DRILL, PACKAGE, written
 
 

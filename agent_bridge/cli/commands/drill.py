@@ -7,11 +7,24 @@ from tqdm import tqdm
 
 from agent_bridge.cli.options import between, non_negative, positive
 from agent_bridge.cli.output import say
-from agent_bridge.lab.drill import Trainer, run_drill
+from agent_bridge.lab.connection import Trainer
+from agent_bridge.lab.drill import run_drill
 
 
 def add_options(parser: ArgumentParser) -> None:
     """Declare the options."""
+    add_trainer_options(parser)
+    parser.add_argument(
+        "--cycles",
+        type=positive,
+        default=6000,
+        metavar="N",
+        help="stop after this many (default: 6000)",
+    )
+
+
+def add_trainer_options(parser: ArgumentParser) -> None:
+    """The dribbler and the server, for this command and for `duel`."""
     parser.add_argument("--team", required=True, metavar="NAME", help="the dribbler's team")
     parser.add_argument(
         "--unum",
@@ -19,13 +32,6 @@ def add_options(parser: ArgumentParser) -> None:
         default=10,
         metavar="N",
         help="his number (default: 10)",
-    )
-    parser.add_argument(
-        "--cycles",
-        type=positive,
-        default=6000,
-        metavar="N",
-        help="stop after this many (default: 6000)",
     )
     parser.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1")
     parser.add_argument(

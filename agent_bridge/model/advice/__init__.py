@@ -1,0 +1,1 @@
+"""The defender's best response to the dribbler."""
