@@ -12,7 +12,8 @@ from agent_bridge.model.query import CYCLE, EXACT, FIRST_AGE, OBSERVER_X
 from agent_bridge.model.track import new_track
 from agent_bridge.streams import dataset_queries, view_queries
 from dribblecast_jit import Array
-from logparse.datasets.dataset import DEFENDER_NAMES, Dataset
+from logparse.datasets.columns import DEFENDER_NAMES
+from logparse.datasets.dataset import Dataset
 from logparse.datasets.simulated_views import simulate_views
 from logparse.physics.state import KICK, STATE_NAMES, wrap
 

@@ -5,10 +5,25 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dribblecast_jit import Array
+from logparse.datasets.columns import (
+    COLUMNS,
+    DEFENDER_NAMES,
+    DEFENDERS,
+    ENDINGS,
+    KEEP,
+    KINDS,
+    NEAREST_NAMES,
+    NEXT_NAMES,
+    REQUIRED,
+    flat_names,
+    flattened,
+    shared_text,
+)
 from logparse.errors import LogError
 from logparse.formats.archive import is_archive, open_archive, write_archive
 from logparse.formats.frames import SIDES
@@ -16,37 +31,47 @@ from logparse.formats.table import read_table, write_table
 from logparse.physics.parameters import STANDARD, make_physics
 from logparse.physics.state import ACTIONS, STATE_NAMES, TURN
 
-FORMAT_VERSION = 1
-DEFENDERS = 5
-NEXT_NAMES = tuple(f"next_{name}" for name in STATE_NAMES)
-LEG_NAMES = ("left_power", "left_direction", "right_power", "right_direction")
-DEFENDER_NAMES = tuple(f"d{rank + 1}{axis}" for rank in range(DEFENDERS) for axis in "xy")
-COLUMNS: Mapping[str, str] = {
-    "game": "U", "episode": "i4", "team": "U", "cycle": "i4", "side": "U", "unum": "i4",
-    **dict.fromkeys(STATE_NAMES, "f4"), "action": "U",
-    **dict.fromkeys(("power", "direction", "moment", *LEG_NAMES), "f4"),
-    **dict.fromkeys((*NEXT_NAMES, *DEFENDER_NAMES), "f4"),
-}  # fmt: skip
-_REQUIRED = ("game", "episode", "team", "cycle", "side", "unum", *STATE_NAMES, "action")
+if TYPE_CHECKING:
+    import pandas  # type: ignore[import-untyped]
+
+FORMAT_VERSION = 2
 _MAX_STATE_VALUE = 1e4
+_CHOICES = {"action": ACTIONS, "side": SIDES, "kind": (*KINDS, ""), "ending": (*ENDINGS, "")}
 
 
 @dataclass
 class Dataset:
-    """One row for each cycle in which a dribbler kicked, dashed or turned, in order of play."""
+    """One row for each cycle in which a dribbler kicked, dashed or turned, in order of play.
 
-    columns: dict[str, Array] = field(
-        default_factory=lambda: {name: np.empty(0, kind) for name, kind in COLUMNS.items()}
-    )
+    A column that is not given is unknown: NaN, -1 or empty text.
+
+    >>> rows = Dataset({"cycle": np.array([7, 8]), "action": np.array(["dash", "kick"])})
+    >>> rows.actions.tolist(), rows["ball_path"].shape
+    ([1, 0], (2, 20, 2))
+    """
+
+    columns: dict[str, Array] = field(default_factory=dict)
     physics: dict[str, dict[str, float]] = field(default_factory=dict)
     """For each game, the parameters of a player of unknown type."""
 
+    def __post_init__(self) -> None:
+        given, rows = self.columns, len(self.columns.get("cycle", ()))
+        self.columns = dict(given)
+        for name, column in COLUMNS.items():
+            if name not in given:
+                self.columns[name] = column.unknown(rows)
+            elif column.dtype == "O":
+                self.columns[name] = shared_text(given[name])
+
     @classmethod
-    def join(cls, parts: Sequence["Dataset"]) -> "Dataset":
-        """All rows of `parts`, in order."""
-        if len(parts) == 1:
-            return parts[0]
-        columns = {name: np.concatenate([p[name] for p in [cls(), *parts]]) for name in COLUMNS}
+    def join(cls, parts: Sequence["Dataset"], *, consume: bool = False) -> "Dataset":
+        """All rows of `parts`, in order. With `consume` they are emptied, which saves memory."""
+        if len(parts) <= 1:
+            return parts[0] if parts else cls()
+        columns = {
+            name: np.concatenate([p.columns.pop(name) if consume else p[name] for p in parts])
+            for name in COLUMNS
+        }
         return cls(columns, {game: values for p in parts for game, values in p.physics.items()})
 
     def __len__(self) -> int:
@@ -79,11 +104,30 @@ class Dataset:
         return self.stack(DEFENDER_NAMES).reshape(-1, DEFENDERS, 2)
 
     @property
+    def nearest_defender(self) -> Array:
+        """(rows, 5): x, y, vx, vy and body of the first of `defenders`."""
+        return self.stack(NEAREST_NAMES)
+
+    @property
     def actions(self) -> Array:
         """Indices into `ACTIONS`."""
-        codes = np.zeros(len(self), np.int64)
-        for code, name in enumerate(ACTIONS):
-            codes[self["action"] == name] = code
+        return self._codes("action", ACTIONS)
+
+    @property
+    def kinds(self) -> Array:
+        """Indices into `KINDS`: how he parts with the ball in this spell. -1 where unknown."""
+        return self._codes("kind", KINDS)
+
+    @property
+    def kick_kinds(self) -> Array:
+        """As `kinds`, but of this very cycle: `KEEP` in all rows but the releasing kick's."""
+        kinds = self.kinds
+        return np.where((self["release_in"] == 0) | (kinds < 0), kinds, KEEP)
+
+    def _codes(self, column: str, names: Sequence[str]) -> Array:
+        codes = np.full(len(self), -1)
+        for code, name in enumerate(names):
+            codes[self[column] == name] = code
         return codes
 
     @property
@@ -117,6 +161,17 @@ class Dataset:
         own = self.physics.get(longest["game"][0], {}) if longest else {}
         return {**STANDARD, **own}
 
+    def to_pandas(self) -> "pandas.DataFrame":
+        """The columns of the CSV file, as a data frame. Needs pandas."""
+        import pandas
+
+        return pandas.DataFrame(
+            {
+                name: column.astype(np.float32).round(2) if column.dtype == np.float16 else column
+                for name, column in flattened(self.columns).items()
+            }
+        )
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write atomically, as npz or CSV by the file's suffix."""
         starts = self.game_starts()
@@ -124,28 +179,35 @@ class Dataset:
             game: self.physics[game] for game in self["game"][starts] if game in self.physics
         }
         if dataset_suffix(path) == ".npz":
-            write_archive(path, "dataset", FORMAT_VERSION, {"physics": physics}, self.columns)
+            arrays = {name: _storable(self[name]) for name in COLUMNS}
+            write_archive(path, "dataset", FORMAT_VERSION, {"physics": physics}, arrays)
             return
         described = np.full(len(self), "", object)
         for row in starts:
             values = physics.get(self["game"][row], {})
             described[row] = " ".join(f"{name}={value!r}" for name, value in values.items())
-        write_table(path, {**self.columns, "physics": described})
+        write_table(path, {**flattened(self.columns), "physics": described})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Dataset":
-        """Read an npz or CSV dataset, told apart by content, and check it."""
+        """Read an npz or CSV dataset, told apart by content, check it, and put it in order."""
         if is_archive(path):
             with open_archive(path, "dataset", FORMAT_VERSION) as (meta, arrays):
                 return _checked(arrays, meta["physics"])
-        columns = read_table(path, {**COLUMNS, "physics": "O"}, _REQUIRED)
+        cells = {"O": "U", "f2": "f4", "i2": "i4"}
+        kinds = {
+            flat: cells.get(column.dtype, column.dtype)
+            for name, column in COLUMNS.items()
+            for flat in flat_names(name)
+        }
+        columns = read_table(path, {**kinds, "physics": "O"}, REQUIRED)
         try:
-            for name in ("action", "side"):
+            for name in _CHOICES.keys() & columns.keys():
                 columns[name] = np.strings.lower(columns[name])
+            _gather_points(columns)
             described = zip(columns["game"], columns.get("physics", ()), strict=False)
-            return _checked(
-                columns, {str(g): _parse_physics(text) for g, text in described if text}
-            )
+            physics = {str(game): _parse_physics(text) for game, text in described if text}
+            return _checked(columns, physics)
         except LogError as error:
             raise LogError(f"{path}: {error}") from error
 
@@ -168,23 +230,56 @@ def _parse_physics(text: str) -> dict[str, float]:
         raise LogError(f"physics is {text[:40]!r}, not a list of name=value") from None
 
 
-def _checked(arrays: Mapping[str, Array], physics: dict[str, dict[str, float]]) -> Dataset:
+def _storable(column: Array) -> Array:
+    return column.astype(str) if column.dtype == object else column
+
+
+def _gather_points(table: dict[str, Array]) -> None:
+    """Replace the flat columns of paths and players by whole ones."""
+    unknown = np.full(len(table["cycle"]), np.nan, np.float32)
+    for name, column in COLUMNS.items():
+        if column.points and table.keys() & flat_names(name):
+            flat = [table.pop(part, unknown) for part in flat_names(name)]
+            table[name] = np.stack(flat, axis=1).reshape(-1, *column.shape)
+
+
+def _checked(arrays: dict[str, Array], physics: dict[str, dict[str, float]]) -> Dataset:
     rows = len(arrays["cycle"])
     columns = {}
-    for name, kind in COLUMNS.items():
-        column = (
-            arrays[name] if name in _REQUIRED or name in arrays else np.full(rows, np.nan, kind)
-        )
-        if column.shape != (rows,) or column.dtype.kind != np.dtype(kind).kind:
+    for name, column in COLUMNS.items():
+        if name not in arrays and name not in REQUIRED:
+            continue
+        values = arrays.pop(name)
+        text = column.dtype == "O"
+        kind = "U" if text else np.dtype(column.dtype).kind
+        if values.shape != (rows, *column.shape) or values.dtype.kind != kind:
             raise LogError(f"the column {name} has the wrong length or type")
-        columns[name] = column.astype(kind, copy=False)
-    valid = {name: abs(columns[name]) < _MAX_STATE_VALUE for name in STATE_NAMES}
-    valid["action"] = np.isin(columns["action"], ACTIONS)
-    valid["side"] = np.isin(columns["side"], SIDES)
-    for name, good in valid.items():
-        if not good.all():
-            row = int(good.argmin())
-            raise LogError(f"row {row + 1}: {str(columns[name][row])!r} is not a valid {name}")
-    for values in physics.values():
-        make_physics(values)
-    return Dataset(columns, physics)
+        if not (good := _valid(name, values)).all():
+            place = np.unravel_index(good.argmin(), good.shape)
+            raise LogError(f"row {place[0] + 1}: {str(values[place])!r} is not a valid {name}")
+        columns[name] = shared_text(values) if text else values.astype(column.dtype, copy=False)
+    for parameters in physics.values():
+        make_physics(parameters)
+    return _in_order_of_play(Dataset(columns, physics))
+
+
+def _valid(name: str, values: Array) -> Array:
+    if name in _CHOICES:
+        return np.isin(values, _CHOICES[name])
+    if name in STATE_NAMES:
+        return np.asarray(abs(values) < _MAX_STATE_VALUE)
+    if COLUMNS[name].dtype in ("f2", "i2"):
+        return np.asarray(~(abs(values) > _MAX_STATE_VALUE))
+    return np.ones(1, bool)
+
+
+def _in_order_of_play(dataset: Dataset) -> Dataset:
+    """Each game's rows together and in order. Games that were mixed up go by their names."""
+    starts = dataset.game_starts()
+    names = dataset["game"][starts]
+    distinct, ranks = np.unique(names, return_inverse=True)
+    if len(distinct) == len(names):
+        ranks = np.arange(len(names))
+    games = np.repeat(ranks, np.diff(starts, append=len(dataset)))
+    order = np.lexsort((dataset["cycle"], dataset["episode"], games))
+    return dataset if (np.diff(order) == 1).all() else dataset.take(order)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,10 +13,10 @@ import numpy as np
 
 from dribblecast_jit import Array
 from logparse.datasets.dataset import Dataset
+from logparse.datasets.fingerprints import row_keys
 from logparse.datasets.rows import Extraction, Labels, extract_rows
 from logparse.errors import LogError
 from logparse.formats.archive import is_archive
-from logparse.physics.state import STATE_NAMES
 
 _LOG_SUFFIX = re.compile(r"(?i)\.rcg(\.gz)?$")
 
@@ -124,7 +124,7 @@ def collect(
         raise LogError(
             f"no team {team!r} in the input; found: {', '.join(sorted(teams)) or 'none'}"
         )
-    result.dataset = Dataset.join(games.parts).take(slice(limit))
+    result.dataset = Dataset.join(games.parts, consume=True).take(slice(limit))
     result.dropped = +result.dropped
     return result
 
@@ -154,7 +154,7 @@ class _Games:
 
     def add(self, game: Dataset, wanted: Array) -> int:
         """Keep the wanted rows that are new. Returns how many were not."""
-        keys = _fingerprints(game, ("cycle", "unum", *STATE_NAMES))[wanted].tolist()
+        keys = row_keys(game)[wanted].tolist()
         known = np.fromiter(map(self._seen.__contains__, keys), bool, len(keys))
         # Two games can share a few rows by chance: those of a kick-off.
         repeated = int(known.sum()) if known.all() or known.sum() > 10 else 0
@@ -174,11 +174,3 @@ class _Games:
         physics = {unique: game.physics[name]} if name in game.physics else {}
         self.parts.append(Dataset({**game.columns, "game": np.full(len(game), unique)}, physics))
         self.rows += len(game)
-
-
-def _fingerprints(game: Dataset, names: Sequence[str]) -> Array:
-    keys = np.zeros(len(game), np.uint64)
-    for name in names:
-        keys = (keys ^ game[name].view(np.uint32)) * np.uint64(0x9E3779B97F4A7C15)
-        keys ^= keys >> np.uint64(29)
-    return keys

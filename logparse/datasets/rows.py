@@ -8,16 +8,18 @@ from typing import Literal
 import numpy as np
 
 from dribblecast_jit import Array
-from logparse.datasets.command_parameters import parameters_from_commands
-from logparse.datasets.dataset import (
+from logparse.datasets.columns import (
     COLUMNS,
     DEFENDER_NAMES,
     DEFENDERS,
     LEG_NAMES,
+    NEAREST_NAMES,
     NEXT_NAMES,
-    Dataset,
 )
+from logparse.datasets.command_parameters import parameters_from_commands
+from logparse.datasets.dataset import Dataset
 from logparse.datasets.dribbler import NOBODY, follow_dribbler
+from logparse.datasets.sequels import Timeline, scene_columns, sequel_columns
 from logparse.errors import LogError
 from logparse.formats import frames as f
 from logparse.formats.frames import Frames, Header
@@ -25,10 +27,13 @@ from logparse.formats.reader import stream_log
 from logparse.formats.source import game_name
 from logparse.physics.forward import reach
 from logparse.physics.inverse import ALONE, COLLIDED, RELOCATED, SECOND_KICKER, TACKLER, trace_rows
-from logparse.physics.parameters import physics_table, physics_values, type_rows
+from logparse.physics.parameters import MAX_PLAYER_TYPES, physics_table, physics_values, type_rows
 from logparse.physics.state import (
     ACTIONS,
+    BODY,
     DASH,
+    PVX,
+    PVY,
     STATE_NAMES,
     TURN,
     UNKNOWN,
@@ -52,6 +57,8 @@ class Extraction:
     dropped: Counter[str] = field(default_factory=Counter)
     """Cycles with a dribbler that gave no row, by reason."""
     notes: list[str] = field(default_factory=list)
+    frames: int = 0
+    """How many were read."""
 
 
 def extract_rows(path: Path, labels: Labels = "auto") -> Extraction:
@@ -67,18 +74,26 @@ def extract_rows(path: Path, labels: Labels = "auto") -> Extraction:
         return Extraction(Dataset(), teams, notes=[*header.notes, "the log holds no frames"])
 
     extractor.dropped["no next frame"] += extractor.dribbler != NOBODY
-    rows = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    rows = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
     notes = header.notes
     if labels == "auto":
         notes += parameters_from_commands(path, header.teams, extractor.table, rows)
     name = game_name(path)
-    dataset = Dataset(_columns(name, header, rows), {name: physics_values(extractor.table[-1])})
-    return Extraction(dataset, teams, +extractor.dropped, notes)
+    physics = physics_values(extractor.table[-1])
+    timeline, relocated = Timeline.join(extractor.timeline), np.concatenate(extractor.relocated)
+    columns = {
+        **_columns(name, header, rows),
+        **scene_columns(timeline, rows["frame"], rows["slot"]),
+        **sequel_columns(timeline, rows, relocated, physics["ball_decay"]),
+    }
+    typed = {key: np.ascontiguousarray(columns[key], kind.dtype) for key, kind in COLUMNS.items()}
+    dataset = Dataset(typed, {name: physics})
+    return Extraction(dataset, teams, +extractor.dropped, notes, extractor.frames_read)
 
 
 def _physics(path: Path, header: Header) -> Array:
-    if not header.has_velocities:
-        raise LogError(f"{path}: {header.format} logs hold no velocities, so they give no rows")
+    if header.why_no_rows:
+        raise LogError(f"{path}: {header.why_no_rows}")
     try:
         return physics_table(header)
     except LogError as error:
@@ -92,6 +107,9 @@ class _Extractor:
         self.table = table
         self.dropped: Counter[str] = Counter()
         self.dribbler = NOBODY
+        self.timeline: list[Timeline] = []
+        self.relocated: list[Array] = []
+        self.frames_read = 0
         self._labels = labels
         self._reach = np.asarray(reach(table.view(np.recarray)))
         self._last = Frames.allocate(0)
@@ -106,20 +124,26 @@ class _Extractor:
         follow_dribbler(
             frames.ball, frames.reals, present, self._reach[kinds], self.dribbler, slots
         )
+        first = self.frames_read - len(self._last)
+        self.frames_read += len(block)
+        self.timeline.append(Timeline.of(block, self._reach[kinds[len(self._last) :]]))
         self._last, self.dribbler = frames[-1:], int(slots[-1])
 
         now = np.flatnonzero(slots[:-1] != NOBODY)
         slot, left = slots[now], slots[now] < f.TEAM_SIZE
         player = frames.reals[now, slot]
         rows = {
+            "frame": first + now,
             "cycle": frames.cycle[now],
             "stoppage": frames.stoppage[now],
             "slot": slot,
             "physics": kinds[now, slot],
+            "player_type": frames.integers[now, slot, f.TYPE].clip(-1, MAX_PLAYER_TYPES),
+            "reach": self._reach[kinds[now, slot]],
             "stamina": player[:, f.STAMINA],
             "state": states_of(player, frames.ball[now], left),
             "next": states_of(frames.reals[now + 1, slot], frames.ball[now + 1], left),
-            "defenders": _defenders(frames, present, now, slot),
+            **_defenders(frames, present, now, slot),
         }
         traced = np.empty((len(now), 5))
         before, after = rows["state"].astype(np.float64), rows["next"].astype(np.float64)
@@ -127,6 +151,7 @@ class _Extractor:
         trace_rows(before, after, self.table, rows["physics"], rival, traced)
 
         breaks = _breaks(frames, now, slot, traced)
+        self.relocated.append(rows["frame"][breaks["relocated"]])
         rows["action"], unlabelled = self._label(frames, now, slot, traced[:, 2].astype(np.int64))
         rows["parameters"] = self._parameters(rows, traced, player[:, f.EFFORT])
         keep = np.ones(len(now), bool)
@@ -160,7 +185,9 @@ class _Extractor:
         agrees, dash = traced[:, 2] == rows["action"], rows["action"] == DASH
         limit = self.table["max_dash_power"][rows["physics"]]
         power = np.where(
-            dash, np.minimum(traced[:, 3] / np.maximum(effort, 0.01), limit), traced[:, 3]
+            dash,
+            np.minimum(traced[:, 3] / np.nan_to_num(effort, nan=1.0).clip(0.01), limit),
+            traced[:, 3],
         )
         values[agrees, :2] = np.round(np.column_stack([power, traced[:, 4]])[agrees], 3)
         values[
@@ -204,27 +231,33 @@ def _rivals(frames: Frames, present: Array, reaches: Array, now: Array, slot: Ar
     return np.asarray((rivals * present[now]).max(axis=1))
 
 
-def _defenders(frames: Frames, present: Array, now: Array, slot: Array) -> Array:
+def _defenders(frames: Frames, present: Array, now: Array, slot: Array) -> Columns:
     left = slot < f.TEAM_SIZE
     others = np.arange(f.TEAM_SIZE) + np.where(left, f.TEAM_SIZE, 0)[:, None]
     places = frames.reals[now[:, None], others, :2]
     places[~present[now[:, None], others]] = np.nan
     gaps = np.square(places - frames.reals[now, slot, None, :2]).sum(axis=2)
     nearest = np.argsort(gaps, axis=1)[:, :DEFENDERS, None]
-    return to_defender_frame(np.take_along_axis(places, nearest, axis=1), left)
+    places = to_defender_frame(np.take_along_axis(places, nearest, axis=1), left)
+    first = frames.reals[now, others[np.arange(len(now)), nearest[:, 0, 0]]]
+    motion = states_of(first, frames.ball[now], left)[:, [PVX, PVY, BODY]]
+    motion[np.isnan(places[:, 0, 0])] = np.nan
+    return {"defenders": places, "nearest_motion": motion}
 
 
 def _columns(game: str, header: Header, rows: Columns) -> Columns:
     side, turn = rows["slot"] // f.TEAM_SIZE, rows["action"] == TURN
     power, angle, *legs = rows["parameters"].T
     named = {
-        "game": np.full(len(side), game),
+        "game": np.repeat(np.array([game], object), len(side)),
         "episode": np.unique(rows["episode"], return_inverse=True)[1],
-        "team": np.array([(team or "")[:255] for team in header.teams])[side],
+        "team": np.array([(team or "")[:255] for team in header.teams], object)[side],
         "cycle": rows["cycle"],
         "side": np.array(f.SIDES)[side],
         "unum": rows["slot"] % f.TEAM_SIZE + 1,
         "action": np.array(ACTIONS)[rows["action"]],
+        "player_type": rows["player_type"],
+        "reach": rows["reach"],
         "power": power,
         "direction": np.where(turn, np.nan, angle),
         "moment": np.where(turn, angle, np.nan),
@@ -232,4 +265,5 @@ def _columns(game: str, header: Header, rows: Columns) -> Columns:
     defenders = rows["defenders"].reshape(-1, len(DEFENDER_NAMES))
     values = (*rows["state"].T, *rows["next"].T, *legs, *defenders.T)
     named.update(zip(STATE_NAMES + NEXT_NAMES + LEG_NAMES + DEFENDER_NAMES, values, strict=True))
-    return {name: np.ascontiguousarray(named[name], kind) for name, kind in COLUMNS.items()}
+    named.update(zip(NEAREST_NAMES[2:], rows["nearest_motion"].T, strict=True))
+    return named

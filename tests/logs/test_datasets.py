@@ -4,9 +4,11 @@ import shutil
 import numpy as np
 import pytest
 
-from logparse import Dataset, LogError, collect, read_log, text_log
+from logparse import Dataset, LogError, collect, read_log
+from logparse.datasets.fingerprints import fingerprint, is_among
 from logparse.datasets.recorded_views import read_views
 from logparse.datasets.simulated_views import simulate_views
+from logparse.formats import text_log
 from support import DATA, DRILL, MATCH, inflated, written
 
 
@@ -144,3 +146,49 @@ def test_simulated_views_are_as_far_off_as_recorded_ones(match):
 def test_views_of_another_game_are_refused(drill):
     with pytest.raises(LogError, match="do not show the dribblers"):
         read_views(DATA / "match.csv.gz", drill)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sorted_csv_gives_the_same_games_in_order_of_play(match, drill, seed, tmp_path):
+    rows = Dataset.join([drill.take(slice(60)), match.take(slice(60))])
+    rows.save(path := tmp_path / "rows.csv")
+    header, *lines = path.read_text().splitlines()
+    np.random.default_rng(seed).shuffle(lines)
+    loaded = Dataset.load(written(path, "\n".join([header, *lines])))
+    assert same_rows(loaded, rows)
+    assert loaded.physics == rows.physics
+
+
+def test_a_data_frame_has_the_columns_of_the_csv(match, tmp_path):
+    pandas = pytest.importorskip("pandas")
+    match.save(path := tmp_path / "rows.csv")
+    frame, expected = match.to_pandas(), pandas.read_csv(path).drop(columns="physics")
+    assert list(frame) == list(expected)
+    assert np.allclose(frame["ball_path_5_y"], expected["ball_path_5_y"], atol=0.01, equal_nan=True)
+
+
+def test_a_game_is_known_by_its_fingerprint(match, drill, tmp_path):
+    renamed = Dataset({**match.columns, "game": np.full(len(match), "other")})
+    renamed.take(match["side"] == "r").save(path := tmp_path / "rows.csv")
+    known = fingerprint(Dataset.load(path))
+    assert len(known) < len(match) / 4
+    assert is_among(match, known)
+    for unum in np.unique(match["unum"][match["side"] == "r"]):
+        one_player = match.take((match["side"] == "r") & (match["unum"] == unum))
+        assert is_among(one_player, known) or len(one_player) == 1
+    assert not is_among(match.take(match["side"] == "l"), known)
+    assert not is_among(drill, known)
+
+
+def test_recorded_views_with_the_scene(match, tmp_path):
+    header, *lines = inflated("match.csv.gz").decode().splitlines()
+    lines = [f"{line},1,1.05,1.5 -2 7 3 4 5 -1 0," for line in lines]
+    text = "\n".join([f"{header},kicked,reach,teammates,opponents", *lines])
+    views = read_views(written(path := tmp_path / "views.csv", text), match)[0]
+    assert views.teammates[0, :2].tolist() == [[1.5, -2, 7, 3], [4, 5, -1, 0]]
+    assert np.isnan(views.teammates[:, 2:]).all()
+    assert np.isnan(views.opponents).all()
+    assert views.kicked.all()
+    assert views.reach[0] == 1.05
+    with pytest.raises(LogError, match="row 1: teammates is not x y unum age"):
+        read_views(written(path, text.replace("1.5 -2", "1.5", 1)), match)
