@@ -2,11 +2,14 @@
 
 It needs only pyzmq and msgpack. No call blocks past its timeout, returns the answer to an earlier
 request, or raises because of the sidecar: without an answer it returns None, and `last_error`
-says why. Use one client for each player, from one thread.
+says why. Each kind of warning from the sidecar is logged once. For test runs, DRIBBLECAST_SYNCH=1
+makes calls wait for the sidecar and its answer. Use one client for each player, from one thread.
 """
 
 from __future__ import annotations
 
+import contextlib
+import logging
 import os
 import time
 from collections.abc import Sequence
@@ -16,15 +19,37 @@ import msgpack
 import zmq
 
 ENDPOINT_VARIABLE = "DRIBBLECAST_ENDPOINT"
-_LOCAL = ("ipc://", "tcp://127.", "tcp://localhost:", "tcp://[::1]:")
+SYNCH_VARIABLE = "DRIBBLECAST_SYNCH"
+_REFUSALS = (
+    zmq.EVENT_HANDSHAKE_FAILED_AUTH
+    | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+    | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
+)
 _NOBLOCK = int(zmq.NOBLOCK)
 _MS = 1_000_000
 _OVERSLEEP_NS = 200_000
+_RETRY_NS = 500 * _MS
+_PATIENCE_MS = 10_000
 
 
 def default_endpoint() -> str:
     """The endpoint that the launch script gave this player, else that of a plain `serve`."""
     return os.environ.get(ENDPOINT_VARIABLE) or f"ipc:///tmp/dribblecast-{os.getuid()}/sidecar.sock"
+
+
+def in_synch() -> bool:
+    """Whether the switch for test runs is on."""
+    return os.environ.get(SYNCH_VARIABLE, "") not in ("", "0")
+
+
+def watch_refusals(socket: zmq.Socket[bytes]) -> zmq.Socket[bytes]:
+    """A socket that gets a message for each of `socket`'s handshakes that fails."""
+    address = f"inproc://refusals-{os.urandom(8).hex()}"
+    socket.monitor(address, _REFUSALS)
+    watcher: zmq.Socket[bytes] = socket.context.socket(zmq.PAIR)
+    watcher.set(zmq.RCVHWM, 0)  # ZeroMQ's thread would block on a full queue of events
+    watcher.connect(address)
+    return watcher
 
 
 def _now() -> int:
@@ -40,6 +65,10 @@ class Client:
 
     `curve` is (the server's public key, this client's public key, its secret key). The constructor
     waits up to `connect_ms` for the sidecar, so that the first call finds the connection made.
+
+    >>> with Client("ipc:///nowhere", connect_ms=0) as client:
+    ...     client.ping(), client.last_error["code"]
+    (None, 'absent')
     """
 
     def __init__(
@@ -53,10 +82,17 @@ class Client:
         self.endpoint = endpoint or default_endpoint()
         self.timeout_ms = timeout_ms
         self.last_error: dict[str, str] | None = None
-        self._same_machine = self.endpoint.startswith(_LOCAL)
+        """Why the last call gave no answer, as `code` and `message`."""
+        self.warnings: dict[str, str] = {}
+        """The message of each kind of warning that the sidecar has given, by its code."""
+        self._same_clock = self.endpoint.startswith("ipc://")  # a local tcp port may be a tunnel
+        self._synch = in_synch()
+        self._patient = self._synch  # until a wait was in vain, and again after the next answer
+        self._waits = False
+        self._refused_at, self._retried_at = -2 * _RETRY_NS, -_RETRY_NS
         self._pack = msgpack.Packer(default=_plain).pack
         self._last_id = 0
-        self._waiting = False
+        self._waiting = self._unsent = False
         self._receive_timeout = -1
         self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
         self._socket.set(zmq.LINGER, 0)
@@ -67,7 +103,12 @@ class Client:
         keys = (zmq.CURVE_SERVERKEY, zmq.CURVE_PUBLICKEY, zmq.CURVE_SECRETKEY)
         for number, key in enumerate(curve or ()):
             self._socket.set(keys[number], key)
-        self._socket.connect(self.endpoint)
+        self._refusals = watch_refusals(self._socket)
+        try:
+            self._socket.connect(self.endpoint)
+        except zmq.ZMQError:
+            self.close()
+            raise
         self._socket.poll(connect_ms, zmq.POLLOUT)
 
     def predict(
@@ -91,7 +132,14 @@ class Client:
 
     def collect(self, timeout_ms: float = 0.0) -> dict[str, Any] | None:
         """The answer to the last request, once. If it is not there yet, you may try again."""
+        if not (self._waiting or self._unsent):
+            self.last_error = {"code": "no_request", "message": "no request awaits its answer"}
         return self._collect(_now() + int(timeout_ms * _MS))
+
+    def forget(self) -> None:
+        """For a cycle with nothing to ask: drop the last request, its answer and its error."""
+        self._waiting = self._unsent = False
+        self.last_error = None
 
     def learn(self, state: Sequence[float], **fields: Any) -> dict[str, Any] | None:
         """Teach one transition: give `action` or `next_state`, and `exact` as for `predict`."""
@@ -126,7 +174,7 @@ class Client:
         """Wait for a sidecar that is starting."""
         end = _now() + int(seconds * 1000 * _MS)
         while True:
-            self._socket.poll(max(0, (end - _now()) // _MS), zmq.POLLOUT)
+            self._socket.poll(max(0, min(end - _now(), _RETRY_NS) // _MS), zmq.POLLOUT)
             if self.ping(max(250.0, min(1000.0, (end - _now()) / _MS))):
                 return True
             if _now() >= end:
@@ -134,7 +182,10 @@ class Client:
 
     def close(self) -> None:
         """Close the connection at once."""
+        if not self._socket.closed:
+            self._socket.monitor(None, 0)
         self._socket.close()
+        self._refusals.close(0)
 
     def __enter__(self) -> Client:
         return self
@@ -148,21 +199,39 @@ class Client:
 
     def _send(self, request: dict[str, Any], now: int) -> bool:
         self._last_id = request["id"] = self._last_id + 1
-        if self._same_machine:
+        if self._same_clock:
             request["sent_ns"] = now
-        self._waiting = False
+        if self._synch:
+            request["synch"], self._waits = True, self._patient and request["op"] != "ping"
+            if self._waits:
+                self._patient = bool(self._socket.poll(_PATIENCE_MS, zmq.POLLOUT))
+        self._waiting, self._unsent, self.last_error = False, False, None
         try:
             self._socket.send(self._pack(request), _NOBLOCK)
         except zmq.Again:
-            self.last_error = {
-                "code": "absent",
-                "message": f"no sidecar listens at {self.endpoint}",
-            }
+            self._unsent, self.last_error = True, self._why_unsent()
             return False
         self._waiting = True
         return True
 
+    def _why_unsent(self) -> dict[str, str]:
+        """ZeroMQ gives up for good on a sidecar that has refused it, so this also connects anew."""
+        with contextlib.suppress(zmq.Again):
+            while self._refusals.recv(_NOBLOCK) is not None:
+                self._refused_at = _now()
+        if self._refused_at > self._retried_at and _now() > self._retried_at + _RETRY_NS:
+            with contextlib.suppress(zmq.ZMQError):
+                self._socket.disconnect(self.endpoint)
+            self._socket.connect(self.endpoint)
+            self._retried_at = _now()
+        if _now() < self._refused_at + 2 * _RETRY_NS:
+            message = f"{self.endpoint} refused the connection; check the CURVE keys of both sides"
+            return {"code": "refused", "message": message}
+        return {"code": "absent", "message": f"no sidecar listens at {self.endpoint}"}
+
     def _collect(self, end: int) -> dict[str, Any] | None:
+        if self._waits and self._patient:
+            end = max(end, _now() + _PATIENCE_MS * _MS)
         while self._waiting:
             # ZeroMQ waits in whole milliseconds, so the last fraction of one is slept in steps.
             whole_ms = max(0, (end - _now() - _OVERSLEEP_NS) // _MS)
@@ -178,11 +247,19 @@ class Client:
             except (ValueError, TypeError):
                 reply = None
             if type(reply) is dict and reply.get("id") == self._last_id:
-                self._waiting = False
+                self._waiting, self._patient = False, self._synch
                 self.last_error = reply.get("error")
+                if "warning" in reply:
+                    self._warn(reply["warning"]["code"], reply["warning"]["message"])
                 return reply if reply.get("ok") else None
             # After the end, go on only while late replies that are already here are being dropped.
             if _now() >= end + (0 if reply is None else _OVERSLEEP_NS):
                 self.last_error = {"code": "timeout", "message": "no answer in time"}
+                self._patient = self._patient and not self._waits
                 break
         return None
+
+    def _warn(self, code: str, message: str) -> None:
+        if code not in self.warnings:
+            self.warnings[code] = message
+            logging.getLogger("dribblecast").warning("dribblecast: warning: %s: %s", code, message)

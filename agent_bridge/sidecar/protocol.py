@@ -12,12 +12,17 @@ VERSION = 1
 MAX_REQUEST_BYTES = 4096
 MAX_CASES = 12
 MAX_SIMILAR = 100
+MAX_HORIZON = 20
+MAX_SCENARIOS = 32
+MAX_TEAM_BYTES = 64
 OPS = ("predict", "learn", "ping", "stats", "save", "similar")
 
 Message = dict[str, Any]
 _NUMBER = frozenset((int, float))
 _FRAME_OBJECTS = 23
+_SIDE = 11
 _FAR = 1000.0
+_LONG_AGO = 1e9
 
 
 class RequestError(Exception):
@@ -65,6 +70,24 @@ def _is_frame(value: Any) -> bool:
     )
 
 
+def _are_players(value: Any) -> bool:
+    if type(value) is not list or len(value) > _SIDE:
+        return False
+    try:
+        for x, y, unum, age in value:
+            if not (abs(x) + abs(y) <= _FAR and -1 <= unum <= _SIDE and 0 <= age <= _LONG_AGO):
+                return False
+    except (TypeError, ValueError):
+        return False
+    return bytes not in map(type, value)  # four of them would unpack into numbers too
+
+
+def _is_defender_type(value: Any) -> bool:
+    return _FOUR_SIZES[0](value) and min(value) > 0 and value[1] < 1
+
+
+_FOUR_SIZES = _numbers(4, 0, _FAR)
+_PLAYERS: Rule = _are_players, "up to 11 of [x, y, unum, age], with unum from -1 to 11"
 _FLAG: Rule = lambda v: v is True or v is False, "true or false"
 _POINT = _numbers(2, -_FAR, _FAR)
 _STATE: Rule = (
@@ -79,12 +102,27 @@ _RULES: dict[str, Rule] = {
     "sent_ns": _whole(0, 2**63 - 1),
     "restarts": _whole(1, MAX_RESTARTS),
     "exact": _FLAG,
-    "ages": _numbers(AGES, 0, 1e9),
+    "ages": _numbers(AGES, 0, _LONG_AGO),
     "kicked": _FLAG,
     "observer": _POINT,
     "cycle": _whole(0, 2**31 - 1),
     "unum": _whole(-1, 11),
     "learn": _FLAG,
+    "synch": _FLAG,
+    "teammates": _PLAYERS,
+    "opponents": _PLAYERS,
+    "reach": _number(0.1, 10),
+    "horizon": _whole(1, MAX_HORIZON),
+    "scenarios": _whole(1, MAX_SCENARIOS),
+    "defender": (_numbers(5, -_FAR, _FAR)[0], "5 numbers: x, y, vx, vy, body"),
+    "defender_type": (
+        _is_defender_type,
+        "4 positive numbers: dash rate, decay (below 1), inertia moment, reach",
+    ),
+    "team": (
+        lambda v: type(v) is str and len(v.encode()) <= MAX_TEAM_BYTES,
+        f"text of at most {MAX_TEAM_BYTES} bytes",
+    ),
     "cases": _whole(0, MAX_CASES),
     "action": _among(*ACTIONS),
     "next_state": _STATE,

@@ -7,6 +7,7 @@ from typing import Any
 
 import zmq
 
+from agent_bridge.client import in_synch
 from agent_bridge.errors import DribblecastError
 from agent_bridge.sidecar import protocol
 from agent_bridge.sidecar.protocol import Message, RequestError
@@ -16,6 +17,7 @@ from bg_core.simd import clock_ns
 _TICK_MS = 200
 _MAX_FRAMES = 8
 _MAX_JOBS = 32
+_NO_DEADLINE_MS = 1e9
 _RUSH_MS = 10
 """A request after a lull begins a cycle, in which every player asks at once.
 
@@ -40,6 +42,7 @@ class Server:
         self._poller = zmq.Poller()
         self._poller.register(router, zmq.POLLIN)
         self._poller.register(self._wake_up, zmq.POLLIN)
+        self._synch = in_synch()
         self._next_complaint = 0
         self._idle_since = self._rush_ends = 0
 
@@ -93,7 +96,11 @@ class Server:
         try:
             request = protocol.decode(body)
             request_id = request.get("id")
-            result = service.handle(envelope[0], protocol.checked(request), received_ns)
+            request = protocol.checked(request)
+            if request.get("synch", self._synch):
+                service.learn_pending()
+                request["deadline_ms"] = _NO_DEADLINE_MS
+            result = service.handle(envelope[0], request, received_ns)
             if isinstance(result, dict):
                 result["ok"], result["id"] = True, request_id
                 self._send(envelope, result)

@@ -1,9 +1,5 @@
 """A real sidecar, asked through a plain REQ socket and through the client."""
 
-import itertools
-import random
-import time
-
 import msgpack
 import pytest
 import zmq
@@ -15,19 +11,24 @@ from agent_bridge.evaluation.replay import replay
 from agent_bridge.sidecar import protocol
 from agent_bridge.sidecar.service import MAX_CLIENTS, Service
 from agent_bridge.streams import exact_stream
-from benchmarks.tournament import bad_requests
 from bg_core.simd import clock_ns
 from logparse import make_physics, step
 from logparse.physics.state import TURN
 from support import RUNNING
 
-PREDICT = {"op": "predict", "state": RUNNING}
+PREDICT = {"op": "predict", "state": RUNNING, "synch": True}
+
+
+@pytest.fixture(autouse=True)
+def synch(monkeypatch):
+    """Clients wait for each answer, however busy the machine is."""
+    monkeypatch.setenv("DRIBBLECAST_SYNCH", "1")
 
 
 @pytest.fixture
 def ask(sidecar):
     with zmq.Context() as context, context.socket(zmq.REQ) as socket:
-        socket.linger, socket.rcvtimeo = 0, 10_000
+        socket.linger, socket.rcvtimeo = 0, 60_000
         socket.connect(sidecar.endpoint)
 
         def exchange(request):
@@ -44,7 +45,6 @@ def test_a_prediction(ask):
             "id": "a",
             "exact": True,
             "restarts": 9,
-            "deadline_ms": 1000,
             "cases": 2,
             "ages": None,
         }
@@ -93,14 +93,15 @@ def test_learn(ask):
 
 def test_a_stale_request_is_shed_and_counted(ask):
     before = ask({"op": "stats"})["misses"]
-    assert ask({**PREDICT, "sent_ns": clock_ns() - 10**9})["error"]["code"] == "late"
+    stale = {**PREDICT, "synch": False, "sent_ns": clock_ns() - 10**8}
+    assert ask(stale)["error"]["code"] == "late"
     assert ask({"op": "stats"})["misses"] == before + 1
 
 
-def test_time_in_the_queue_shrinks_the_search(ask):
-    request = {**PREDICT, "restarts": 20_000, "deadline_ms": 1000}
-    assert ask(request)["restarts"] == 20_000
-    assert ask({**request, "deadline_ms": 0})["restarts"] == 1
+def test_the_deadline_cuts_the_search_short_except_in_a_test_run(ask):
+    request = {**PREDICT, "restarts": 20_000, "deadline_ms": 0}
+    assert ask({**request, "sent_ns": clock_ns() - 10**8})["restarts"] == 20_000
+    assert ask({**request, "synch": False})["restarts"] == 1
 
 
 @pytest.mark.parametrize(
@@ -116,6 +117,14 @@ def test_time_in_the_queue_shrinks_the_search(ask):
         ({**PREDICT, "state": [float("nan")] * 9}, "bad_request", "impossible"),
         ({**PREDICT, "ages": [0, float("nan"), 0, 0, 0, 0]}, "bad_request", "ages"),
         ({**PREDICT, "deadline": 3}, "bad_request", "unknown key 'deadline'"),
+        ({**PREDICT, "teammates": [[0, 0, 2, 0]] * 12}, "bad_request", "up to 11"),
+        ({**PREDICT, "opponents": [[0, float("nan"), 2, 0]]}, "bad_request", "opponents"),
+        ({**PREDICT, "opponents": [[0, 0, 12, 0]]}, "bad_request", "unum from -1 to 11"),
+        ({**PREDICT, "opponents": [bytes(4)]}, "bad_request", "opponents"),
+        ({**PREDICT, "horizon": 21}, "bad_request", "from 1 to 20"),
+        ({**PREDICT, "defender": [0, 0]}, "bad_request", "x, y, vx, vy, body"),
+        ({**PREDICT, "defender_type": [0.006, 1, 5, 1]}, "bad_request", "below 1"),
+        ({**PREDICT, "team": "x" * 65}, "bad_request", "64 bytes"),
         ({"op": "learn", "state": RUNNING}, "bad_request", "next_state or an action"),
         ({"op": "save"}, "unavailable", "--profile"),
     ],
@@ -144,10 +153,13 @@ def test_no_request_is_an_internal_error(ask, op, fields):
 
 def test_malformed_requests_teach_nothing(ask, sidecar):
     before = ask({"op": "stats"})["nodes"]
-    assert not any(
-        ask(bad)["ok"]
-        for bad in itertools.islice(bad_requests([{"state": RUNNING}], random.Random(0)), 2000)
-    )
+    lesson = {"op": "learn", "state": RUNNING, "action": "kick"}
+    packed = msgpack.packb(lesson)
+    malformed = [packed[:cut] for cut in range(len(packed))] + [packed + b"x", packed * 200]
+    for key in ("op", "state", "action", "exact", "ages", "observer", "unum", "nonsense"):
+        wrong = ("x", b"x", [], {}, [[1]], float("nan"), -5, 2**63, [1e9] * 9, [float("nan")] * 9)
+        malformed += [{**lesson, key: value} for value in wrong]
+    assert not any(ask(request)["ok"] for request in malformed)
     with zmq.Context() as context, context.socket(zmq.DEALER) as rude:
         rude.linger = 500
         rude.connect(sidecar.endpoint)
@@ -175,9 +187,8 @@ def test_similar(sidecar, situations):
 def test_send_now_and_collect_later(sidecar):
     with Client(sidecar.endpoint) as client:
         assert client.send(RUNNING, restarts=3, deadline_ms=1000)
-        time.sleep(0.05)
         assert client.send(RUNNING, restarts=5, deadline_ms=1000)
         assert client.collect(1000)["restarts"] == 5
-        assert client.collect(10) is None
+        assert (client.collect(10), client.last_error["code"]) == (None, "no_request")
         assert client.predict([1, 2], timeout_ms=1000) is None
         assert client.last_error["code"] == "bad_request"

@@ -1,8 +1,9 @@
 // The C++17 client of the dribblecast sidecar. It needs libzmq and msgpack-cxx, and nothing else.
 //
 // No call blocks past its timeout, returns the answer to an earlier request, or throws because of
-// the sidecar: without an answer it returns an empty optional, and last_error() says why.
-// Use one client for each player, from one thread.
+// the sidecar: without an answer it returns an empty optional, and last_error() says why. Each kind
+// of warning from the sidecar is written to standard error once. For test runs, DRIBBLECAST_SYNCH=1
+// makes calls wait for the sidecar and its answer. Use one client for each player, from one thread.
 
 #ifndef DRIBBLECAST_CLIENT_HPP
 #define DRIBBLECAST_CLIENT_HPP
@@ -12,72 +13,17 @@
 #include <zmq.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <cstdint>
+#include <atomic>
+#include <cstdio>
 #include <cstdlib>
-#include <msgpack.hpp>
-#include <optional>
+#include <memory>
+#include <mutex>
+#include <set>
 #include <stdexcept>
-#include <string>
-#include <string_view>
-#include <vector>
+
+#include "codec.hpp"
 
 namespace dribblecast {
-
-using Point = std::array<double, 2>;
-
-// px, py, bx, by, pvx, pvy, bvx, bvy, body. The dribbler attacks -x, as in an agent's world model.
-using State = std::array<double, 9>;
-
-enum class Action { Kick, Dash, Turn };
-
-inline const char* name(Action action) {
-    return action == Action::Kick ? "kick" : action == Action::Dash ? "dash" : "turn";
-}
-
-struct Query {
-    State state{};
-    bool exact = false;        // true for fullstate; false for the player's own view
-    std::optional<int> cycle;  // with unum, lets the sidecar learn
-    int unum = -1;
-    // seenPosCount, velCount, bodyCount, faceCount of the dribbler; seenPosCount, seenVelCount of the ball
-    std::optional<std::array<int, 6>> ages;
-    std::optional<Point> observer;
-    bool kicked = false;
-    bool learn = true;
-    std::optional<int> restarts;
-    std::optional<double> deadline_ms;  // by default, the timeout of the call
-};
-
-struct Prediction {
-    Action action = Action::Dash;
-    std::array<double, 3> probs{};  // in the order of Action
-    int restarts = 0;
-    bool dribbling = false;
-    double power = 0, direction = 0;  // of a kick or dash
-    double moment = 0;                // of a turn
-    Point next_player{}, next_ball{};
-
-    double probability(Action of) const { return probs[static_cast<std::size_t>(of)]; }
-};
-
-// The ball, 11 team-mates and 11 opponents. Leave a player empty whose position is unknown.
-using Frame = std::array<std::optional<Point>, 23>;
-
-struct SimilarQuery {
-    Frame frame{};
-    int count = 10;
-    std::optional<double> range, radius, growth, within;
-    bool relative = false, relax = false;
-};
-
-struct Case {
-    std::string source;
-    double time_s = 0, distance = 0;
-    Frame frame{};  // each player in the place of the one he was matched with
-    Frame later{};  // the same players a few seconds on
-};
 
 // Keys in Z85 text, for a sidecar on another machine.
 struct Curve {
@@ -97,13 +43,15 @@ public:
     // Throws std::invalid_argument for a malformed endpoint or key, but not for an absent sidecar.
     explicit Client(const std::string& endpoint = default_endpoint(), int connect_ms = 100,
                     const std::optional<Curve>& curve = std::nullopt)
-        : context_(zmq_ctx_new()), socket_(zmq_socket(context_, ZMQ_DEALER)) {
-        for (const char* local : {"ipc://", "tcp://127.", "tcp://localhost:", "tcp://[::1]:"}) {
-            same_machine_ |= endpoint.rfind(local, 0) == 0;
-        }
+        : held_(new Held{endpoint, {}, {}, {}}),
+          same_clock_(endpoint.rfind("ipc://", 0) == 0),  // a local tcp port may be a tunnel
+          socket_(zmq_socket(context(), ZMQ_DEALER)),
+          refusals_(zmq_socket(context(), ZMQ_PAIR)) {
+        const char* synch = std::getenv("DRIBBLECAST_SYNCH");
+        patient_ = synch_ = synch && *synch && std::string_view(synch) != "0";
         bool good = set(ZMQ_LINGER, 0) && set(ZMQ_SNDHWM, 16) && set(ZMQ_RECONNECT_IVL, 20) &&
                     set(ZMQ_IMMEDIATE, 1) &&  // queue nothing for a sidecar that is not there
-                    set(ZMQ_IPV6, endpoint.find('[') != std::string::npos);
+                    set(ZMQ_IPV6, endpoint.find('[') != std::string::npos) && watch_for_refusals();
         if (curve) {
             good = good && set(ZMQ_CURVE_SERVERKEY, curve->server_key) &&
                    set(ZMQ_CURVE_PUBLICKEY, curve->public_key) &&
@@ -114,10 +62,18 @@ public:
             close();
             throw std::invalid_argument("dribblecast: " + endpoint + ": " + cause);
         }
-        wait(ZMQ_POLLOUT, connect_ms);
+        wait_for_sidecar(connect_ms);
     }
 
-    ~Client() { close(); }
+    // A signal handler may call exit() while ZeroMQ or malloc holds a lock, so during exit()
+    // everything is left to the system.
+    ~Client() {
+        if (exiting()) {
+            static_cast<void>(held_.release());
+        } else {
+            close();
+        }
+    }
     Client(const Client&) = delete;
     Client& operator=(const Client&) = delete;
 
@@ -125,37 +81,36 @@ public:
     std::optional<Prediction> predict(const Query& query, double timeout_ms = 5.0) {
         const std::int64_t end = after(timeout_ms);
         if (!send(query, timeout_ms)) return std::nullopt;
-        return receive(end, read_prediction);
+        return receive(end, codec::read_prediction);
     }
 
     // Ask without waiting; collect() fetches the answer. Returns whether the request was sent.
     bool send(const Query& query, double deadline_ms = 5.0) {
         begin("predict", query.deadline_ms.value_or(deadline_ms));
-        put("state", query.state);
-        if (query.exact) put("exact", true);
-        if (query.cycle) put("unum", query.unum);
-        put("cycle", query.cycle);
-        put("ages", query.ages);
-        put("observer", query.observer);
-        put("restarts", query.restarts);
-        if (query.kicked) put("kicked", true);
-        if (!query.learn) put("learn", false);
+        held_->request.put(query);
         return finish();
     }
 
     // The answer to the last send(), once. If it is not there yet, you may try again.
     std::optional<Prediction> collect(double timeout_ms = 0.0) {
-        return receive(after(timeout_ms), read_prediction);
+        if (!waiting_ && !unsent_) held_->last_error = "no_request";
+        return receive(after(timeout_ms), codec::read_prediction);
+    }
+
+    // For a cycle with nothing to ask: drop the last request, its answer and its error.
+    void forget() {
+        waiting_ = unsent_ = false;
+        held_->last_error.clear();
     }
 
     // Teach one transition. Returns whether it was learned.
     bool learn(const State& state, Action action, bool exact, double timeout_ms = 5.0) {
         const std::int64_t end = after(timeout_ms);
         begin("learn", timeout_ms);
-        put("state", state);
-        put("action", name(action));
-        put("exact", exact);
-        const auto learned = [](const Object& reply) { return at(reply, "learned").as<bool>(); };
+        held_->request.put("state", state);
+        held_->request.put("action", name(action));
+        held_->request.put("exact", exact);
+        const auto learned = [](const Object& reply) { return codec::at(reply, "learned").as<bool>(); };
         return finish() && receive(end, learned).value_or(false);
     }
 
@@ -163,16 +118,9 @@ public:
     std::optional<std::vector<Case>> similar(const SimilarQuery& query, double timeout_ms = 20.0) {
         const std::int64_t end = after(timeout_ms);
         begin("similar", timeout_ms);
-        put("frame", query.frame);
-        put("count", query.count);
-        put("range", query.range);
-        put("radius", query.radius);
-        put("growth", query.growth);
-        put("within", query.within);
-        put("relative", query.relative);
-        put("relax", query.relax);
+        held_->request.put(query);
         if (!finish()) return std::nullopt;
-        return receive(end, read_cases);
+        return receive(end, codec::read_cases);
     }
 
     bool ping(double timeout_ms = 1000.0) { return bare("ping", timeout_ms); }
@@ -180,145 +128,20 @@ public:
     // Have the sidecar save its profile. Returns whether it is on disk.
     bool save(double timeout_ms = 5000.0) { return bare("save", timeout_ms); }
 
-    // Why the last call gave no answer: "absent", "timeout", or the sidecar's "code: message".
-    const std::string& last_error() const { return last_error_; }
+    // Why the last call gave no answer: "absent", "refused", "timeout", "no_request", or the
+    // sidecar's "code: message". Empty after a call that went well.
+    const std::string& last_error() const { return held_->last_error; }
 
 private:
-    using Object = msgpack::object;
-    static constexpr std::int64_t kMs = 1000000, kOversleep = 200000;
+    using Object = codec::Object;
+    static constexpr std::int64_t kMs = 1000000, kOversleep = 200000, kRetry = 500 * kMs;
+    static constexpr int kPatienceMs = 10000;
 
-    static std::int64_t now() {
-        timespec time{};
-        clock_gettime(CLOCK_MONOTONIC, &time);
-        return std::int64_t{time.tv_sec} * 1000 * kMs + time.tv_nsec;
-    }
-
-    static std::int64_t after(double ms) { return now() + static_cast<std::int64_t>(ms * kMs); }
-
-    static const Object* find(const Object& map, std::string_view key) {
-        if (map.type != msgpack::type::MAP) throw msgpack::type_error();
-        for (std::uint32_t i = 0; i < map.via.map.size; ++i) {
-            if (map.via.map.ptr[i].key.as<std::string_view>() == key) return &map.via.map.ptr[i].val;
-        }
-        return nullptr;
-    }
-
-    static const Object& at(const Object& map, std::string_view key) {
-        if (const Object* value = find(map, key)) return *value;
-        throw msgpack::type_error();
-    }
-
-    static Prediction read_prediction(const Object& reply) {
-        Prediction result;
-        for (Action action : {Action::Kick, Action::Dash, Action::Turn}) {
-            result.probs[static_cast<std::size_t>(action)] = at(at(reply, "probs"), name(action)).as<double>();
-            if (at(reply, "action").as<std::string_view>() == name(action)) result.action = action;
-        }
-        const Object& params = at(reply, "params");
-        if (const Object* value = find(params, "power")) value->convert(result.power);
-        if (const Object* value = find(params, "direction")) value->convert(result.direction);
-        if (const Object* value = find(params, "moment")) value->convert(result.moment);
-        at(reply, "restarts").convert(result.restarts);
-        at(reply, "dribbling").convert(result.dribbling);
-        at(reply, "next_player").convert(result.next_player);
-        at(reply, "next_ball").convert(result.next_ball);
-        return result;
-    }
-
-    static std::vector<Case> read_cases(const Object& reply) {
-        std::vector<Case> cases;
-        for (const Object& found : at(reply, "cases").as<std::vector<Object>>()) {
-            cases.push_back({at(found, "source").as<std::string>(), at(found, "time_s").as<double>(),
-                             at(found, "distance").as<double>(), at(found, "frame").as<Frame>(),
-                             at(found, "later").as<Frame>()});
-        }
-        return cases;
-    }
-
-    bool set(int option, int value) { return zmq_setsockopt(socket_, option, &value, sizeof value) == 0; }
-
-    bool set(int option, const std::string& key) {
-        return zmq_setsockopt(socket_, option, key.c_str(), key.size() + 1) == 0;
-    }
-
-    void wait(short event, long ms) {
-        zmq_pollitem_t item{socket_, 0, event, 0};
-        zmq_poll(&item, 1, ms);
-    }
-
-    void close() {
-        if (socket_) zmq_close(socket_);
-        while (context_ && zmq_ctx_term(context_) != 0 && zmq_errno() == EINTR) {
-        }
-    }
-
-    void begin(const char* op, double deadline_ms) {
-        buffer_.clear();
-        buffer_.write("\x80", 1);  // an empty map of up to 15 keys, counted up by put()
-        put("op", op);
-        put("id", ++last_id_);
-        put("deadline_ms", std::clamp(deadline_ms, 0.0, 1000.0));
-        if (same_machine_) put("sent_ns", now());
-    }
-
-    template <class Value>
-    void put(const char* key, const Value& value) {
-        ++buffer_.data()[0];
-        msgpack::pack(buffer_, key);
-        msgpack::pack(buffer_, value);
-    }
-
-    template <class Value>
-    void put(const char* key, const std::optional<Value>& value) {
-        if (value) put(key, *value);
-    }
-
-    bool finish() {
-        waiting_ = zmq_send(socket_, buffer_.data(), buffer_.size(), ZMQ_DONTWAIT) >= 0;
-        last_error_ = waiting_ ? "" : "absent";
-        return waiting_;
-    }
-
-    bool bare(const char* op, double timeout_ms) {
-        const std::int64_t end = after(timeout_ms);
-        begin(op, timeout_ms);
-        return finish() && receive(end, [](const Object&) { return true; }).has_value();
-    }
-
-    template <class Read>
-    auto receive(std::int64_t end, Read read) -> std::optional<decltype(read(Object()))> {
-        while (waiting_) {
-            // ZeroMQ waits in whole milliseconds, so the last fraction of one is slept in steps.
-            const std::int64_t left = end - now() - kOversleep;
-            set(ZMQ_RCVTIMEO, static_cast<int>(std::clamp<std::int64_t>(left / kMs, 0, 1000)));
-            Message message;
-            const bool arrived = zmq_msg_recv(&message.part, socket_, 0) >= 0;
-            if (arrived) {
-                try {
-                    const msgpack::object_handle reply = message.unpack();
-                    if (at(*reply, "id") == last_id_) {
-                        waiting_ = false;
-                        last_error_.clear();
-                        if (at(*reply, "ok").as<bool>()) return read(*reply);
-                        const Object& error = at(*reply, "error");
-                        last_error_ = at(error, "code").as<std::string>() + ": " +
-                                      at(error, "message").as<std::string>();
-                        break;
-                    }
-                } catch (const std::exception&) {
-                    last_error_ = "unreadable reply";
-                }
-            } else if (end - now() > kOversleep) {
-                usleep(50);
-            }
-            // After the end, go on only while late replies that are already here are being dropped.
-            if (now() >= end + (arrived ? kOversleep : 0)) {
-                last_error_ = "timeout";
-                break;
-            }
-        }
-        return std::nullopt;
-    }
+    struct Held {
+        std::string endpoint, last_error;
+        codec::Request request;
+        std::set<std::string> warned;
+    };
 
     struct Message {
         zmq_msg_t part;
@@ -331,12 +154,158 @@ private:
         }
     };
 
-    void* context_;
-    void* socket_;
-    msgpack::sbuffer buffer_;
+    // One for the process, and never terminated: that would wait for other threads during exit().
+    static void* context() {
+        static std::mutex mutex;
+        static void* shared = nullptr;
+        static pid_t owner = 0;
+        const std::lock_guard<std::mutex> lock(mutex);
+        if (owner != getpid()) shared = zmq_ctx_new();
+        owner = getpid();
+        return shared;
+    }
+
+    static std::atomic<bool>& exiting() {
+        static std::atomic<bool> flag{false};
+        return flag;
+    }
+
+    static std::int64_t now() {
+        timespec time{};
+        clock_gettime(CLOCK_MONOTONIC, &time);
+        return std::int64_t{time.tv_sec} * 1000 * kMs + time.tv_nsec;
+    }
+
+    static std::int64_t after(double ms) { return now() + static_cast<std::int64_t>(ms * kMs); }
+
+    bool set(int option, int value) { return zmq_setsockopt(socket_, option, &value, sizeof value) == 0; }
+
+    bool set(int option, const std::string& key) {
+        return zmq_setsockopt(socket_, option, key.c_str(), key.size() + 1) == 0;
+    }
+
+    bool watch_for_refusals() {
+        static std::atomic<int> clients{0};
+        const std::string address = "inproc://dribblecast-" + std::to_string(++clients);
+        const int unlimited = 0;  // ZeroMQ's thread would block on a full queue of events
+        const int events = ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
+                           ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL;
+        return zmq_socket_monitor(socket_, address.c_str(), events) == 0 &&
+               zmq_setsockopt(refusals_, ZMQ_RCVHWM, &unlimited, sizeof unlimited) == 0 &&
+               zmq_connect(refusals_, address.c_str()) == 0;
+    }
+
+    // ZeroMQ gives up for good on a sidecar that has refused it, so connect anew now and then.
+    const char* why_unsent() {
+        bool refused = false;
+        while (zmq_recv(refusals_, nullptr, 0, ZMQ_DONTWAIT) >= 0) refused = true;
+        if (refused) refused_at_ = now();
+        if (refused_at_ > retried_at_ && now() > retried_at_ + kRetry) {
+            zmq_disconnect(socket_, held_->endpoint.c_str());
+            zmq_connect(socket_, held_->endpoint.c_str());
+            retried_at_ = now();
+        }
+        return now() < refused_at_ + 2 * kRetry ? "refused" : "absent";
+    }
+
+    bool wait_for_sidecar(long ms) {
+        zmq_pollitem_t item{socket_, 0, ZMQ_POLLOUT, 0};
+        return zmq_poll(&item, 1, ms) > 0;
+    }
+
+    void close() {
+        if (socket_) zmq_socket_monitor(socket_, nullptr, 0);
+        for (void* socket : {socket_, refusals_}) {
+            if (socket) zmq_close(socket);
+        }
+    }
+
+    void begin(const char* op, double deadline_ms) {
+        // Registered after a static client's destructor, and so run before it.
+        if (last_id_ == 0) std::atexit([] { exiting() = true; });
+        held_->request.clear();
+        held_->request.put("op", op);
+        held_->request.put("id", ++last_id_);
+        held_->request.put("deadline_ms", std::clamp(deadline_ms, 0.0, 1000.0));
+        if (same_clock_) held_->request.put("sent_ns", now());
+        if (synch_) held_->request.put("synch", true);
+        waits_ = patient_ && std::string_view(op) != "ping";
+    }
+
+    bool finish() {
+        if (waits_) patient_ = wait_for_sidecar(kPatienceMs);
+        const msgpack::sbuffer& bytes = held_->request.bytes();
+        waiting_ = zmq_send(socket_, bytes.data(), bytes.size(), ZMQ_DONTWAIT) >= 0;
+        unsent_ = !waiting_;
+        held_->last_error = waiting_ ? "" : why_unsent();
+        return waiting_;
+    }
+
+    bool bare(const char* op, double timeout_ms) {
+        const std::int64_t end = after(timeout_ms);
+        begin(op, timeout_ms);
+        return finish() && receive(end, [](const Object&) { return true; }).has_value();
+    }
+
+    // Whether the reply to the last request is a success.
+    bool accept(const Object& reply) {
+        waiting_ = false;
+        patient_ = synch_;
+        held_->last_error.clear();
+        const auto warning = codec::read_warning(reply);
+        if (warning && held_->warned.insert(warning->code).second) {
+            std::fprintf(stderr, "dribblecast: warning: %s: %s\n", warning->code.c_str(), warning->message.c_str());
+        }
+        if (codec::at(reply, "ok").as<bool>()) return true;
+        const Object& error = codec::at(reply, "error");
+        held_->last_error = codec::at(error, "code").as<std::string>() + ": " +
+                            codec::at(error, "message").as<std::string>();
+        return false;
+    }
+
+    template <class Read>
+    auto receive(std::int64_t end, Read read) -> std::optional<decltype(read(Object()))> {
+        if (waits_ && patient_) end = std::max(end, after(kPatienceMs));
+        while (waiting_) {
+            // ZeroMQ waits in whole milliseconds, so the last fraction of one is slept in steps.
+            const std::int64_t left = end - now() - kOversleep;
+            set(ZMQ_RCVTIMEO, static_cast<int>(std::clamp<std::int64_t>(left / kMs, 0, 1000)));
+            Message message;
+            const bool arrived = zmq_msg_recv(&message.part, socket_, 0) >= 0;
+            if (arrived) {
+                try {
+                    const msgpack::object_handle reply = message.unpack();
+                    if (codec::at(*reply, "id") == last_id_) {
+                        if (accept(*reply)) return read(*reply);
+                        break;
+                    }
+                } catch (const std::exception&) {
+                    held_->last_error = "unreadable reply";
+                    if (!waiting_) break;
+                }
+            } else if (end - now() > kOversleep) {
+                usleep(50);
+            }
+            // After the end, go on only while late replies that are already here are being dropped.
+            if (now() >= end + (arrived ? kOversleep : 0)) {
+                held_->last_error = "timeout";
+                if (waits_) patient_ = false;
+                break;
+            }
+        }
+        return std::nullopt;
+    }
+
+    std::unique_ptr<Held> held_;
+    const bool same_clock_;
+    void* const socket_;
+    void* const refusals_;
     std::uint64_t last_id_ = 0;
-    bool waiting_ = false, same_machine_ = false;
-    std::string last_error_;
+    std::int64_t refused_at_ = -2 * kRetry, retried_at_ = -kRetry;
+    bool waiting_ = false, unsent_ = false;
+    bool synch_ = false;
+    bool patient_ = false;  // with synch_, until a wait was in vain; and again after the next answer
+    bool waits_ = false;    // whether the last request is one to wait for
 };
 
 }  // namespace dribblecast
