@@ -13,7 +13,7 @@ from dribblecast_jit import Array
 from logparse.datasets.dataset import Dataset
 from logparse.datasets.recorded_views import read_views
 from logparse.datasets.simulated_views import Views
-from logparse.formats.source import game_name
+from logparse.formats.files import game_name
 
 
 class Stream(NamedTuple):

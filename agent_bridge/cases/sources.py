@@ -10,19 +10,21 @@ from agent_bridge.cases import tracking
 from agent_bridge.cases.base import FURTHEST
 from agent_bridge.cases.situations import Recording, Situations
 from agent_bridge.errors import DribblecastError
-from logparse.datasets.inputs import Progress, read_each
+from logparse.formats.batch import Progress, read_each
+from logparse.formats.files import TABLE, InputFile, game_name
 from logparse.formats.frames import PLAY_MODES, Header
 from logparse.formats.reader import stream_log
-from logparse.formats.source import game_name
+from logparse.formats.wide_table import holds_wide_table
 
 _CYCLES_A_SECOND = 10.0
 _INTERRUPTIONS = np.array([re.sub(r"_[lr]$|^play_on$", "", mode) for mode in PLAY_MODES])
 
 
-def read_recordings(path: Path, rate: float | None = None) -> list[Recording]:
+def read_recordings(path: InputFile, rate: float | None = None) -> list[Recording]:
     """A game log, or a wide table of tracking data with one recording for each period."""
-    if re.search(r"(?i)\.(csv|tsv|parquet)(\.gz)?$", path.name):
-        return tracking.read_wide_table(path, rate)
+    is_table = TABLE.search(path.name) or path.name.lower().endswith(".parquet")
+    if is_table and not path.member and not holds_wide_table(path):
+        return tracking.read_wide_table(path.path, rate)
     parts = []
     for block in stream_log(path, Header()):
         players = np.where(block.present[:, :, None], block.reals[:, :, :2], np.nan)

@@ -11,8 +11,8 @@ from agent_bridge.cases.situations import Recording
 from agent_bridge.errors import DribblecastError, import_extra
 from dribblecast_jit import Array
 from logparse.errors import LogError
+from logparse.formats.files import game_name
 from logparse.formats.frames import TEAM_SIZE
-from logparse.formats.source import game_name
 from logparse.formats.table import read_table
 from logparse.physics.state import PITCH_HALF_LENGTH
 

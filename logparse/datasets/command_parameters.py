@@ -1,14 +1,15 @@
 """Giving a log's rows the parameters that stand in its command log."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 
 from dribblecast_jit import Array
 from logparse.errors import LogError
-from logparse.formats.commands import as_applied, commands_at, find_command_log
+from logparse.formats.commands import as_applied, commands_at
+from logparse.formats.files import File
+from logparse.formats.finding import find_command_log
 from logparse.physics.parameters import STANDARD
 from logparse.physics.state import ACTIONS, wrap
 
@@ -18,7 +19,7 @@ _CLEAR_POWER = 20.0
 
 
 def parameters_from_commands(
-    game_log: Path, teams: Sequence[str | None], table: Array, rows: dict[str, Array]
+    game_log: File, teams: Sequence[str | None], table: Array, rows: dict[str, Array]
 ) -> list[str]:
     """Replace the inferred `rows["parameters"]` where the rcl has the command. Returns notes."""
     path = find_command_log(game_log)

@@ -1,13 +1,8 @@
-"""From any mix of logs, folders and datasets to one dataset."""
+"""From any mix of logs, tables, archives, folders and datasets to one dataset."""
 
-import os
-import re
-from collections import Counter, deque
-from collections.abc import Callable, Collection, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,99 +12,64 @@ from logparse.datasets.fingerprints import row_keys
 from logparse.datasets.rows import Extraction, Labels, extract_rows
 from logparse.errors import LogError
 from logparse.formats.archive import is_archive
-
-_LOG_SUFFIX = re.compile(r"(?i)\.rcg(\.gz)?$")
-
-T = TypeVar("T")
-PathLike = str | os.PathLike[str]
-Progress = Callable[[int, int], None]
-"""Called with the number of files done and the number of all."""
+from logparse.formats.batch import Progress, read_each
+from logparse.formats.files import TABLE, InputFile, PathLike
+from logparse.formats.wide_table import ASSUMED_PHYSICS, holds_wide_table
 
 
 @dataclass
 class Collected:
-    """A dataset, and an account of what did not go into it."""
+    """A dataset, and an account of what did not go into it.
+
+    >>> from importlib.resources import files
+    >>> found = collect([files("agent_bridge") / "data/demo-test.rcg.gz"], limit=100)
+    >>> len(found.dataset), found.files, found.notes
+    (100, 1, [])
+    """
 
     dataset: Dataset = field(default_factory=Dataset)
     files: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
+    """Cycles with a dribbler that gave no row, by reason."""
     notes: list[str] = field(default_factory=list)
-
-
-def find_inputs(inputs: Iterable[PathLike]) -> list[Path]:
-    """Every file to read, once. Folders give their rcg files."""
-    files: list[Path] = []
-    for path in map(Path, inputs):
-        if path.is_dir():
-            logs = [p for p in sorted(path.rglob("*")) if _LOG_SUFFIX.search(p.name)]
-            if not logs:
-                raise LogError(f"{path}: no .rcg or .rcg.gz file in this folder")
-            files += [log for log in logs if not log.is_dir()]
-        elif path.exists():
-            files.append(path)
-        else:
-            raise LogError(f"{path}: no such file or folder")
-    # A shell pattern such as logs/* also names each game's rcl, which is read with its rcg anyway.
-    games = {_LOG_SUFFIX.sub("", str(path)) for path in files}
-    return [
-        path
-        for path in dict.fromkeys(files)
-        if not ((match := re.fullmatch(r"(?i)(.*)\.rcl(\.gz)?", str(path))) and match[1] in games)
-    ]
-
-
-def read_each(
-    inputs: Iterable[PathLike],
-    read: Callable[[Path], T],
-    notes: list[str],
-    progress: Progress | None = None,
-) -> Iterator[tuple[Path, T]]:
-    """Read all inputs on all cores, in order. One that fails among several becomes a note."""
-    files = find_inputs(inputs)
-    workers = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    failures: list[str] = []
-    with ThreadPoolExecutor(workers) as pool:
-        ahead = iter(files)
-        pending: deque[Future[T]] = deque()
-        for done, path in enumerate(files, 1):
-            while len(pending) <= (workers or 1) and (upcoming := next(ahead, None)):
-                pending.append(pool.submit(read, upcoming))
-            try:
-                result = pending.popleft().result()
-            except (LogError, OSError) as error:
-                failures.append(str(error))
-                notes.append(f"skipped {error}")
-            else:
-                yield path, result
-            if progress:
-                progress(done, len(files))
-    if len(failures) == len(files):
-        raise LogError("\n".join(failures) or "no input was given")
+    frames: int = 0
+    """How many the logs held."""
 
 
 def collect(
     inputs: Iterable[PathLike],
     *,
-    team: str | None = None,
+    team: str | Collection[str] | None = None,
     side: str | None = None,
     unums: Collection[int] = (),
     labels: Labels = "auto",
     limit: int | None = None,
     progress: Progress | None = None,
 ) -> Collected:
-    """The rows of all inputs that pass the filters, each game once; at most the first `limit`."""
+    """The rows of all inputs that pass the filters, each game once; at most the first `limit`.
+
+    An input is a log, a wide table, an archive or folder of those, or a dataset. `team` is one
+    name or several, and each must occur.
+    """
     result = Collected()
+    named = [team] if isinstance(team, str) else list(team or ())
     teams: set[str] = set()
+    assumed: dict[str, list[InputFile]] = {}
     games = _Games()
     for path, part in read_each(inputs, lambda p: _read(p, labels), result.notes, progress):
         result.files += 1
         result.dropped += part.dropped
-        result.notes += [f"{path}: {note}" for note in part.notes]
+        result.frames += part.frames
+        for note in part.notes:
+            if note.startswith(ASSUMED_PHYSICS):  # said once, however many tables there are
+                assumed.setdefault(note, []).append(path)
+            else:
+                result.notes.append(f"{path}: {note}")
         teams.update(part.teams)
         for game in part.dataset.games():
             wanted = np.ones(len(game), bool)
-            if team is not None:
-                wanted &= game["team"] == team
+            if named:
+                wanted &= np.isin(game["team"], named)
             if side is not None:
                 wanted &= game["side"] == side
             if unums:
@@ -118,29 +78,47 @@ def collect(
             if repeated := games.add(game, wanted):
                 result.dropped["game given twice"] += repeated
                 result.notes.append(f"{path}: repeats a game already read, which is counted once")
-        if limit is not None and games.rows >= limit:
+        if limit is not None and games.rows >= limit and teams.issuperset(named):
             break
-    if team is not None and team not in teams:
-        raise LogError(
-            f"no team {team!r} in the input; found: {', '.join(sorted(teams)) or 'none'}"
-        )
+    check_teams(named, teams)
+    for note, (first, *others) in assumed.items():
+        result.notes.append(f"{first}{f' and {len(others):,} more' if others else ''}: {note}")
     result.dataset = Dataset.join(games.parts, consume=True).take(slice(limit))
     result.dropped = +result.dropped
     return result
 
 
-def is_dataset(path: Path) -> bool:
-    """Whether an input is a dataset rather than a log."""
-    return is_archive(path) or bool(re.search(r"(?i)\.(csv|tsv|npz)(\.gz)?$", path.name))
+def check_teams(named: Iterable[str], found: Collection[str]) -> None:
+    """Raise `LogError` unless each team that was asked for is among those found."""
+    for name in named:
+        if name not in found:
+            teams = ", ".join(sorted(filter(None, found))) or "none"
+            raise LogError(f"no team {name!r} in the input; found: {teams}")
 
 
-def _read(path: Path, labels: Labels) -> Extraction:
+def is_dataset(file: InputFile) -> bool:
+    """Whether an input is a dataset rather than a log or a wide table."""
+    if file.member or not file.path.is_file():
+        return False
+    named = TABLE.search(file.name) or file.name.lower().endswith(".npz")
+    return is_archive(file.path) or (bool(named) and not holds_wide_table(file))
+
+
+def _read(path: InputFile, labels: Labels) -> Extraction:
     if not is_dataset(path):
         return extract_rows(path, labels)
     if labels == "kinematics":
         raise LogError(f"{path}: a dataset is labelled already; kinematics needs the logs")
-    dataset = Dataset.load(path)
+    dataset = Dataset.load(path.path)
     return Extraction(dataset, sorted(set(dataset["team"].tolist())))
+
+
+def _strays(game: Dataset, wanted: Array, known: Array) -> Array:
+    """A game's log and its wide table differ in a few rows, which are no game of their own."""
+    cycles, players = game["cycle"][wanted], (2 * game["unum"] + (game["side"] == "l"))[wanted]
+    among = (cycles[known].min() <= cycles) & (cycles <= cycles[known].max())
+    strays = ~known & among & np.isin(players, players[known])
+    return np.asarray(strays & (strays.sum() < known.sum() / 10))
 
 
 class _Games:
@@ -159,7 +137,7 @@ class _Games:
         # Two games can share a few rows by chance: those of a kick-off.
         repeated = int(known.sum()) if known.all() or known.sum() > 10 else 0
         if repeated:
-            wanted[wanted] = ~known
+            wanted[wanted] = ~(known | _strays(game, wanted, known))
         if wanted.any():
             self._seen.update(keys)
             self._keep(game if wanted.all() else game.take(wanted))

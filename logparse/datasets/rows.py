@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -22,9 +21,9 @@ from logparse.datasets.dribbler import NOBODY, follow_dribbler
 from logparse.datasets.sequels import Timeline, scene_columns, sequel_columns
 from logparse.errors import LogError
 from logparse.formats import frames as f
+from logparse.formats.files import File, game_name
 from logparse.formats.frames import Frames, Header
 from logparse.formats.reader import stream_log
-from logparse.formats.source import game_name
 from logparse.physics.forward import reach
 from logparse.physics.inverse import ALONE, COLLIDED, RELOCATED, SECOND_KICKER, TACKLER, trace_rows
 from logparse.physics.parameters import MAX_PLAYER_TYPES, physics_table, physics_values, type_rows
@@ -61,7 +60,7 @@ class Extraction:
     """How many were read."""
 
 
-def extract_rows(path: Path, labels: Labels = "auto") -> Extraction:
+def extract_rows(path: File, labels: Labels = "auto") -> Extraction:
     """Read one log block by block, keeping only its rows."""
     header = Header()
     extractor = None
@@ -91,7 +90,7 @@ def extract_rows(path: Path, labels: Labels = "auto") -> Extraction:
     return Extraction(dataset, teams, +extractor.dropped, notes, extractor.frames_read)
 
 
-def _physics(path: Path, header: Header) -> Array:
+def _physics(path: File, header: Header) -> Array:
     if header.why_no_rows:
         raise LogError(f"{path}: {header.why_no_rows}")
     try:

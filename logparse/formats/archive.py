@@ -15,6 +15,7 @@ import numpy as np
 from dribblecast_jit import Array
 from logparse.errors import LogError
 from logparse.formats.atomic import replace_atomically
+from logparse.formats.source import refuse_stand_in
 
 MAX_ARCHIVE_BYTES = 8 << 30
 _META = "meta"
@@ -58,6 +59,8 @@ def damage_named(path: str | os.PathLike[str], kind: str) -> Iterator[None]:
     except LogError as error:
         raise LogError(f"{path}: {error}") from error
     except _DAMAGE as error:
+        if os.path.isfile(path):
+            refuse_stand_in(path)
         raise LogError(f"{path}: damaged, or not a {kind} file ({error})") from error
     except OSError as error:
         if error.filename is not None:

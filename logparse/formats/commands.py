@@ -1,18 +1,18 @@
 """Command logs (rcl): what each player sent, and what the server made of it."""
 
 import math
-import os
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from dribblecast_jit import Array, inline, u64
 from logparse.errors import LogError
+from logparse.formats.files import File
+from logparse.formats.finding import one_file
 from logparse.formats.frames import SLOTS, TEAM_SIZE
-from logparse.formats.source import Source, game_name
+from logparse.formats.source import Source
 from logparse.jit import kernel
 from logparse.physics.forward import Legs, clamp, combine_legs
 from logparse.physics.parameters import Physics
@@ -35,7 +35,11 @@ _SHORTEST_LINE = len(b"0\tRecv A_1:\n")
 
 
 class Command(NamedTuple):
-    """A body command as it was sent. A two-legged dash is `dash_l` and `dash_r`."""
+    """A body command as it was sent. A two-legged dash is `dash_l` and `dash_r`.
+
+    >>> parse_commands("(kick 80 -30)(turn_neck 10)")
+    [Command(name='kick', arguments=(80.0, -30.0))]
+    """
 
     name: str
     arguments: tuple[float, ...]
@@ -66,23 +70,22 @@ def parse_commands(text: str) -> list[Command]:
     return commands
 
 
-def read_messages(path: str | os.PathLike[str]) -> Iterator[Message]:
-    """Every player's datagram in a command log, plain or gzipped, in order of arrival."""
-    source = Source(Path(path))
-    for lines in source.whole_lines(source):
-        for cycle, stoppage, team, unum, text in _LINE.findall(lines.decode(errors="replace")):
-            source.found_content()
-            commands = parse_commands(text)
-            yield Message(int(cycle), int(stoppage or 0), team, int(unum), commands, text.strip())
+def read_messages(path: File) -> Iterator[Message]:
+    """Every player's datagram in a command log, in order of arrival.
 
-
-def find_command_log(game_log: Path) -> Path | None:
-    """The rcl beside a game log: the same name up to the suffix, gzipped or not."""
-    stem = game_name(game_log)
-    for suffix in (".rcl", ".rcl.gz", ".RCL", ".RCL.GZ", ".RCL.gz"):
-        if (candidate := game_log.with_name(stem + suffix)).is_file():
-            return candidate
-    return None
+    The log may be compressed, or lie in an archive: `finals.zip/final.rcl`.
+    """
+    source = Source(one_file(path, [], commands=True))
+    try:
+        for lines in source.whole_lines(source):
+            for cycle, stoppage, team, unum, text in _LINE.findall(lines.decode(errors="replace")):
+                source.found_content()
+                commands = parse_commands(text)
+                yield Message(
+                    int(cycle), int(stoppage or 0), team, int(unum), commands, text.strip()
+                )
+    except LogError as error:
+        raise LogError(f"{source.file}: {error}") from error
 
 
 @inline
@@ -138,7 +141,7 @@ def _keys(cycle: Array, stoppage: Array, slot: Array) -> Array:
 
 
 def commands_at(
-    path: Path, teams: Sequence[str | None], cycle: Array, stoppage: Array, slot: Array
+    path: File, teams: Sequence[str | None], cycle: Array, stoppage: Array, slot: Array
 ) -> tuple[list[list[Command]], int]:
     """The commands that given players sent at given times, and the last cycle with any of
     theirs.
@@ -149,7 +152,7 @@ def commands_at(
     names = [np.frombuffer((team or "").replace("\n", "").encode(), np.uint8) for team in teams]
     found: list[list[Command]] = [[] for _ in order]
     last_cycle = -1
-    source = Source(path)
+    source = Source(one_file(path, [], commands=True))
     try:
         for lines in source.whole_lines(source):
             index = np.empty((len(lines) // _SHORTEST_LINE + 1, 5), np.int64)

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from typing import Any
 
 import numpy as np
 
 from dribblecast_jit import Array
+from logparse.optional import import_pandas
 
 TEAM_SIZE = 11
 SLOTS = 2 * TEAM_SIZE
@@ -55,6 +57,11 @@ class Frames:
     """Consecutive frames. Slots 0 to 10 are the left team's numbers 1 to 11, then the right's.
 
     What a format does not record is NaN, or -1 for integers.
+
+    >>> frames = Frames.blank(3)
+    >>> frames.player("x")[:, 9] = [1.0, 1.5, 2.0]
+    >>> len(frames[1:]), frames[1:].player("x")[:, 9].tolist()
+    (2, [1.5, 2.0])
     """
 
     cycle: Array
@@ -116,13 +123,37 @@ class Frames:
         """(frames, 22): who is on the pitch."""
         return (self.integers[:, :, STATE] & ON_PITCH) != 0
 
+    def to_pandas(self, teams: Sequence[str | None] = (None, None)) -> Any:
+        """A `pandas.DataFrame` with a row for each player on the pitch in each frame.
+
+        Its columns are `frame`, `cycle`, `stoppage`, `play_mode`, `ball_x` to `ball_vy`, `team`,
+        `side`, `unum`, and what `player` takes. `teams` are the left and the right team's names.
+        """
+        pandas = import_pandas()
+        frame, slot = np.nonzero(self.present)
+        side = slot // TEAM_SIZE
+        return pandas.DataFrame({
+            "frame": frame, "cycle": self.cycle[frame], "stoppage": self.stoppage[frame],
+            "play_mode": pandas.Categorical.from_codes(self.play_mode[frame], PLAY_MODES),
+            **{f"ball_{name}": self.ball[frame, axis] for axis, name in enumerate(REALS[:4])},
+            "team": pandas.Categorical(teams)[side], "side": pandas.Categorical(SIDES)[side],
+            "unum": slot % TEAM_SIZE + 1,
+            **{name: self.player(name)[frame, slot] for name in (*REALS, *INTEGERS)},
+        })  # fmt: skip
+
 
 Parameters = dict[str, float | str]
 
 
 @dataclass
 class Header:
-    """Everything in a log that is not a frame. It fills up as the log is read."""
+    """Everything in a log that is not a frame. It fills up as the log is read.
+
+    >>> header = Header()
+    >>> header.set_team(0, "HELIOS", 2)
+    >>> header.teams, header.score
+    (['HELIOS', None], [2, 0])
+    """
 
     format: str = ""
     teams: list[str | None] = field(default_factory=lambda: [None, None])

@@ -2,21 +2,24 @@
 
 import codecs
 import itertools
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from logparse.errors import LogError
 from logparse.formats.binary_log import BinaryParser
+from logparse.formats.containers import begins_tar
+from logparse.formats.files import File
+from logparse.formats.finding import one_file
 from logparse.formats.frames import Frames, Header
 from logparse.formats.json_log import JsonParser
 from logparse.formats.parser import Parser
 from logparse.formats.source import Source
 from logparse.formats.text_log import TextParser
+from logparse.formats.wide_table import WideTableParser, begins_wide_table
 
 MAX_STOPPAGE = 20_000
 """How many frames may share one cycle."""
@@ -24,21 +27,35 @@ MAX_STOPPAGE = 20_000
 
 @dataclass
 class Log:
-    """A whole game log."""
+    """A whole game log.
+
+    >>> from importlib.resources import files
+    >>> log = read_log(files("agent_bridge") / "data/demo-test.rcg.gz")
+    >>> log.header.format, log.frames.ball.shape[1], int(log.frames.present[0].sum())
+    ('text v6', 4, 1)
+    """
 
     header: Header
     frames: Frames
 
+    def to_pandas(self) -> Any:
+        """`Frames.to_pandas`, with the teams' names."""
+        return self.frames.to_pandas(self.header.teams)
 
-def read_log(path: str | os.PathLike[str]) -> Log:
-    """Read a game log of any format, plain or gzipped. Raises `LogError` if it is not one."""
+
+def read_log(path: File) -> Log:
+    """Read a game log or wide table of any format. Raises `LogError` if it is not one.
+
+    It may be compressed, or lie in an archive: `finals.zip/final.rcg`, or just `finals.zip` if
+    that holds one game.
+    """
     header = Header()
     return Log(header, Frames.join(list(stream_log(path, header))))
 
 
-def stream_log(path: str | os.PathLike[str], header: Header) -> Iterator[Frames]:
+def stream_log(path: File, header: Header) -> Iterator[Frames]:
     """Yield a log's frames in blocks of bounded size, filling in `header` on the way."""
-    source = Source(Path(path))
+    source = Source(one_file(path, header.notes))
     pieces = iter(source)
     try:
         start = next(pieces, b"").removeprefix(codecs.BOM_UTF8)
@@ -50,7 +67,7 @@ def stream_log(path: str | os.PathLike[str], header: Header) -> Iterator[Frames]
                 clock = int(block.cycle[-1]), int(block.stoppage[-1])
                 yield block
     except LogError as error:
-        raise LogError(f"{path}: {error}") from error
+        raise LogError(f"{source.file}: {error}") from error
     header.notes += parser.notes()
 
 
@@ -67,8 +84,13 @@ def _choose_parser(start: bytes, source: Source, header: Header) -> Parser:
         if not header.has_velocities:
             header.why_no_rows = f"{header.format} logs hold no velocities, so they give no rows"
         return BinaryParser(source, header, version)
+    if begins_wide_table(start):
+        header.format = "wide table"
+        return WideTableParser(source, header)
     if not start:
-        raise LogError("the file is empty")
+        raise LogError("the file breaks off at once" if source.cut_short else "the file is empty")
+    if start.startswith(b"PK\x03\x04") or begins_tar(start):
+        raise LogError("this is an archive inside another file, or a dribblecast file; not a log")
     if re.match(rb"\d+(,\d+)?\t", start):
         raise LogError("this is a command log (rcl); give the game log (rcg) beside it")
     raise LogError(f"not a game log of a known format: it begins with {start[:12]!r}")

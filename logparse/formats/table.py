@@ -1,18 +1,19 @@
 """CSV tables as named columns, as spreadsheets save them."""
 
 import csv
+import functools
 import io
 import itertools
 import math
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from dribblecast_jit import Array
 from logparse.errors import LogError
 from logparse.formats.atomic import replace_atomically
+from logparse.formats.files import File
 from logparse.formats.source import Source
 
 _CHUNK_ROWS = 512
@@ -34,7 +35,16 @@ def write_table(path: str | os.PathLike[str], columns: Mapping[str, Array]) -> N
             file.write(text.getvalue().encode())
 
 
+@functools.cache
+def _half_float_texts() -> Array:
+    """The shortest text of each of the 65,536 half floats, by its bits."""
+    halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    return np.where(np.isnan(halves), "", halves.astype(str)).astype(object)
+
+
 def _cells(values: Array) -> list[str]:
+    if values.dtype == np.float16:
+        return list(_half_float_texts()[values.view(np.uint16)])
     if values.dtype.kind == "f":  # nine digits always suffice; logs have at most seven
         given = ~np.isnan(values)
         known = values[given]
@@ -49,47 +59,68 @@ def _cells(values: Array) -> list[str]:
     return ["'" + text if text.startswith(_FORMULA_STARTS) else text for text in values.tolist()]
 
 
-def read_table(
-    path: str | os.PathLike[str], kinds: Mapping[str, str], required: Collection[str]
-) -> dict[str, Array]:
-    """Read those columns of a UTF-8 table, plain or gzipped, that `kinds` gives a dtype for.
+def read_table(file: File, kinds: Mapping[str, str], required: Collection[str]) -> dict[str, Array]:
+    """Read those columns of a UTF-8 table, plain or compressed, that `kinds` gives a dtype for.
 
     The separator is the comma, semicolon or tab that makes a header of the `required` names.
     """
+    source = Source(file)
     try:
-        lines = _lines(Source(Path(path)))
+        columns = parse_table(source, source, kinds, required)
+        if source.cut_short:
+            raise LogError("the compressed stream breaks off")
+    except LogError as error:
+        raise LogError(f"{file}: {error}") from error
+    return columns
+
+
+def parse_table(
+    source: Source,
+    pieces: Iterable[bytes],
+    kinds: Mapping[str, str],
+    required: Collection[str],
+    *,
+    may_break_off: bool = False,
+) -> dict[str, Array]:
+    """`read_table` for the pieces of a source that is already being read.
+
+    If it `may_break_off`, a last line that lacks cells is left out, and marks the source as cut.
+    """
+    try:
+        lines = _lines(source, pieces)
         names, separator, skipped = _find_header(lines, required)
         places = {name: names.index(name) for name in kinds if name in names}
         if twice := [name for name in places if names.count(name) > 1]:
             raise LogError(f"there are two columns named {twice[0]}")
         parts = {name: [np.empty(0, kinds[name])] for name in places}
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        rows = ((reader.line_num + skipped, row) for row in reader if "".join(row).strip())
+        rows = ((reader.line_num + skipped, row) for row in reader if any(map(str.strip, row)))
         least = max(places.values()) + 1
         while chunk := list(itertools.islice(rows, _CHUNK_ROWS)):
+            if may_break_off and len(chunk[-1][1]) < least and next(rows, None) is None:
+                source.cut_short = True
+                del chunk[-1]
             for line, row in chunk:
                 if len(row) < least or "".join(row[len(names) :]).strip():
                     raise LogError(f"line {line} has {len(row)} cells, the header {len(names)}")
-            numbers, table = zip(*chunk, strict=True)
-            cells = list(zip(*table, strict=False))
-            for name, place in places.items():
+            numbers = [line for line, _ in chunk]
+            cells = list(zip(*(row for _, row in chunk), strict=False))
+            for name, place in places.items() if chunk else ():
                 parts[name].append(_column(name, cells[place], kinds[name], numbers))
-    except (LogError, csv.Error) as error:
-        raise LogError(f"{path}: {error}") from error
+    except csv.Error as error:
+        raise LogError(str(error)) from error
     except UnicodeDecodeError as error:
-        raise LogError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
+        raise LogError("not UTF-8 text; save it as CSV UTF-8") from error
     return {name: np.concatenate(part) for name, part in parts.items()}
 
 
-def _lines(source: Source) -> Iterator[str]:
+def _lines(source: Source, pieces: Iterable[bytes]) -> Iterator[str]:
     for piece in source.whole_lines(
-        part.replace(b"\r\n", b"\n").replace(b"\r", b"\n") for part in source
+        part.replace(b"\r\n", b"\n").replace(b"\r", b"\n") for part in pieces
     ):
         if piece.strip():
             source.found_content()
             yield from io.StringIO(piece.decode("utf-8-sig"))
-    if source.cut_short:
-        raise LogError("the gzip stream breaks off")
 
 
 def _find_header(lines: Iterator[str], required: Collection[str]) -> tuple[list[str], str, int]:
@@ -101,7 +132,8 @@ def _find_header(lines: Iterator[str], required: Collection[str]) -> tuple[list[
             missing = min(missing, [name for name in required if name not in names], key=len)
             if not missing:
                 return names, separator, number
-    raise LogError(f"no header row with the column(s) {', '.join(missing)}")
+    more = ", ..." if len(missing) > 20 else ""
+    raise LogError(f"no header row with the column(s) {', '.join(missing[:20])}{more}")
 
 
 def _column(name: str, cells: Sequence[str], kind: str, lines: Sequence[int]) -> Array:

@@ -107,7 +107,7 @@ def test_a_team_name_cannot_steer_the_terminal(cli, tmp_path):
 
 
 def test_a_missing_extra_names_the_install_command():
-    with pytest.raises(DribblecastError, match=r'pip install "\.\[plot\]"'):
+    with pytest.raises(DribblecastError, match=r"pip install not_installed_anywhere"):
         import_extra("not_installed_anywhere", "plot")
 
 

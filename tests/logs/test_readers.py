@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from logparse import PLAY_MODES, LogError, collect, read_log, source
+from logparse import PLAY_MODES, LogError, collect, read_log
+from logparse.formats import source
 from support import DATA, MATCH, SHARED, inflated, needs_shared, written
 
 LAST_FRAMES = {
@@ -63,6 +64,17 @@ def test_every_number_of_a_text_log_is_read_as_python_reads_it():
         np.array(reals, float).astype("f4"),
     )
     assert np.array_equal(np.delete(frames.integers, [2, 3], axis=2).reshape(-1, 14), integers)
+
+
+def test_frames_in_pandas():
+    log = read_log(MATCH)
+    log.frames.player("state")[5:, 3] = 0
+    table = log.to_pandas()
+    assert len(table) == 420 * 22 - 415
+    row = table.query("frame == 419 and team == 'HeliosBase' and unum == 1").squeeze()
+    assert [row.ball_x, row.x, row.body, row.turn] == pytest.approx(LAST_FRAMES["match"][2:])
+    assert (row.side, row.play_mode) == ("l", PLAY_MODES[log.frames.play_mode[-1]])
+    assert log.frames[:1].to_pandas().side.tolist() == ["l"] * 11 + ["r"] * 11
 
 
 def test_stoppage_counts_the_shows_of_a_cycle():
@@ -123,7 +135,7 @@ def test_a_damaged_show_is_skipped_and_named(damage, tmp_path):
     ("content", "cause"),
     [
         (b"", "empty"),
-        (b"<html>", "not a game log"),
+        (b"<svg>", "not a game log"),
         (b"0,1\tRecv A_1: (init)", "command log"),
         (TEXT + TEXT, "second log"),
         (b"ULG5\n" + b"x" * (3 << 20), "line is longer"),

@@ -136,7 +136,7 @@ def _read(options: Namespace, interval_s: float) -> Situations:
 
 def _build(options: Namespace) -> None:
     """Write a case file."""
-    check_output(options.output, options.inputs)
+    check_output(options)
     base = CaseBase(_read(options, options.interval), align=not options.no_align)
     base.save(options.output)
     say(
@@ -190,7 +190,7 @@ def _query(options: Namespace) -> None:
 
 def _show(options: Namespace) -> None:
     """Draw the best match."""
-    check_output(options.output, options.inputs)
+    check_output(options)
     base, frame, matches = _search(options, 1)
     if not len(matches.ids):
         raise DribblecastError(_NOTHING)

@@ -23,7 +23,7 @@ def add_options(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     """Write a dataset, and account for every cycle with a dribbler."""
     dataset_suffix(options.output)
-    check_output(options.output, options.inputs)
+    check_output(options)
     found = read_rows(options)
     found.dataset.save(options.output)
     dropped = [(f"dropped: {reason}", count) for reason, count in found.dropped.most_common()]

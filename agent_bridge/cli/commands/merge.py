@@ -29,7 +29,7 @@ def add_options(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     """Write a model that has also learned the profiles' lessons."""
     files = [file for name in options.profiles for file in profile_files(name)]
-    check_output(options.output, files)
+    check_output(options, files)
     model = load_model(options.model)
     lessons = merge_lessons([as_lessons(model.journal), *map(load_lessons, files)])
     # Room for all of them, and for as many again as the model could learn before.

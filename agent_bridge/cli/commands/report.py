@@ -16,6 +16,6 @@ def add_options(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     """Write a scouting report."""
-    check_output(options.output, options.inputs)
+    check_output(options)
     write_report(read_rows(options).dataset, options.team, options.output, progress=True)
     say(f"wrote {options.output}")

@@ -30,7 +30,7 @@ def add_options(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     """Train and write a model."""
     started, config = time.monotonic(), load_config(options.config)
-    check_output(options.output, options.inputs)
+    check_output(options)
     rows = read_rows(options).dataset
     note(f"training on {len(rows):,} rows")
     model = training.train(rows, config, seed=options.seed, progress=True)
