@@ -1,6 +1,6 @@
 """Options that several commands share. Nothing heavy is imported here."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -27,11 +27,24 @@ def between(kind: type, low: float, high: float = 2**31) -> Callable[[str], Any]
 positive, non_negative = between(int, 1), between(int, 0)
 
 
+class _Once(Action):
+    """Stores a value. A second, different one is a mistake, where argparse would drop the first."""
+
+    def __call__(
+        self, parser: ArgumentParser, options: Namespace, value: Any, flag: str | None = None
+    ) -> None:
+        given = vars(options).setdefault("_given", {})
+        if given.setdefault(self.dest, value) != value:
+            parser.error(f"{flag} takes one value, but was given more than once")
+        setattr(options, self.dest, value)
+
+
 def add_command(commands: Any, name: str, summary: str) -> ArgumentParser:
     """Add a command to what `add_subparsers` returned."""
     parser: ArgumentParser = commands.add_parser(
         name, help=summary, description=summary[0].upper() + summary[1:] + "."
     )
+    parser.register("action", None, _Once)
     return parser
 
 
@@ -42,10 +55,14 @@ def add_inputs(parser: ArgumentParser, *, team_required: bool = False) -> None:
         nargs="+",
         type=Path,
         metavar="INPUT",
-        help="a log, a folder of logs, or a dataset",
+        help="a log, a wide table, an archive or folder of those, or a dataset",
     )
     parser.add_argument(
-        "--team", metavar="NAME", required=team_required, help="only this team's dribblers"
+        "--team",
+        metavar="NAME",
+        action="append",
+        required=team_required,
+        help="only this team's dribblers; may be repeated",
     )
     parser.add_argument(
         "--side", choices=("l", "r"), type=str.lower, help="only this side's dribblers"

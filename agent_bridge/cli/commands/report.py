@@ -17,5 +17,10 @@ def add_options(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     """Write a scouting report."""
     check_output(options)
-    write_report(read_rows(options).dataset, options.team, options.output, progress=True)
+    write_report(
+        read_rows(options).dataset,
+        " + ".join(dict.fromkeys(options.team)),
+        options.output,
+        progress=True,
+    )
     say(f"wrote {options.output}")
