@@ -1,13 +1,18 @@
 """The entry point: run one command, and turn what a user can put right into a message."""
 
+import contextlib
 import importlib
 import os
+import re
+import signal
 import sys
+import threading
 from argparse import ArgumentParser
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from agent_bridge import __version__
 from agent_bridge.cli.options import add_command
+from agent_bridge.cli.output import note
 from agent_bridge.errors import DribblecastError
 
 COMMANDS = {
@@ -30,6 +35,15 @@ COMMANDS = {
 }
 """Each name is a module of `agent_bridge.cli.commands`."""
 
+_NO_MEMORY = re.compile(
+    "bad_alloc|RESOURCE_EXHAUSTED|failed to map segment|can't start new thread|[Oo]ut of memory"
+)
+"""How native libraries, the loader and Python say it, in errors of many types."""
+
+
+class _Stopped(KeyboardInterrupt):
+    """Raised for a signal, so that unfinished files are removed as they are for Ctrl-C."""
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns the exit code: 0, 1 for a failure, 2 for wrong usage."""
@@ -44,10 +58,6 @@ def _run(words: list[str]) -> None:
     )
     parser.add_argument("--version", action="version", version=f"dribblecast {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    if words[:1] == ["serve"]:
-        # Or in each of 11 sidecars numpy starts a thread for each core, and numba loads scipy.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
     for name, summary in COMMANDS.items():
         command = add_command(commands, name, summary)
         if words[:1] == [name]:
@@ -62,7 +72,10 @@ def _run(words: list[str]) -> None:
 def exit_code(work: Callable[[], None], name: str) -> int:
     """Do the work of the command `name`, and print the cause of a failure."""
     try:
-        work()
+        with _signals_raised():
+            work()
+    except _Stopped as stop:
+        return 128 + int(stop.args[0])
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
@@ -72,17 +85,38 @@ def exit_code(work: Callable[[], None], name: str) -> int:
         return _fail(f"{name} needs {error.name}, which is not installed here")
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except ValueError as error:
-        from logparse.errors import LogError
-
-        if not isinstance(error, DribblecastError | LogError):
+    except MemoryError:
+        return _fail(f"{name} ran out of memory")
+    except Exception as error:
+        if _is_users_to_fix(error):
+            return _fail(str(error))
+        if not _NO_MEMORY.search(str(error)):
             raise
-        return _fail(str(error))
+        return _fail(f"{name} ran out of memory")
     return 0
 
 
-def _fail(message: str) -> int:
-    from agent_bridge.cli.output import note
+def _is_users_to_fix(error: Exception) -> bool:
+    if isinstance(error, DribblecastError) or not isinstance(error, ValueError):
+        return isinstance(error, DribblecastError)
+    from logparse.errors import LogError  # only now, because it brings numba along
 
+    return isinstance(error, LogError)
+
+
+@contextlib.contextmanager
+def _signals_raised() -> Iterator[None]:
+    def stop(number: int, _: object) -> None:
+        raise _Stopped(number)
+
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                if signal.getsignal(number) == signal.SIG_DFL:
+                    stack.callback(signal.signal, number, signal.signal(number, stop))
+        yield
+
+
+def _fail(message: str) -> int:
     note(f"dribblecast: error: {message}")
     return 1

@@ -11,6 +11,7 @@ import sys
 import sysconfig
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import bg_core
 import dribblecast_jit
@@ -25,9 +26,9 @@ _UNUSED = shutil.ignore_patterns(
 )  # fmt: skip
 _GLIBC = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|util|pthread|resolv|mvec))\.so")
 _WARM_UP = """
-from agent_bridge.model import load_model
+from agent_bridge.sidecar import options, process
 from dribblecast_jit import cache_root
-load_model().warm_up()
+process.load(options.Options(bind=""))
 print(cache_root())
 """
 
@@ -36,14 +37,14 @@ def make_bundle(folder: Path) -> None:
     """It runs on Linux of this architecture, with this machine's glibc or a later one."""
     if sys.platform != "linux":
         raise DribblecastError("a bundle can be made only on Linux")
-    if folder.exists():
+    if os.path.lexists(folder):
         raise DribblecastError(f"{folder} exists already")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         root = Path(scratch, "bundle").resolve()
         _copy_python(root)
         _copy_libraries(root)
-        shutil.copytree(_PACKAGE / "launch", root / "bin", dirs_exist_ok=True)
+        _copy_tree(_PACKAGE / "launch", root / "bin")
         (root / "bin" / "bundled").rename(root / "bin" / "dribblecast")
         _compile(root, Path(scratch).resolve())
         subprocess.run(["chmod", "-R", "a+rX", root], check=True)
@@ -53,7 +54,7 @@ def make_bundle(folder: Path) -> None:
 def _copy_python(root: Path) -> None:
     standard = Path(sysconfig.get_path("stdlib"))
     library = root / "python" / sys.platlibdir / standard.name
-    shutil.copytree(standard, library, ignore=_UNUSED, ignore_dangling_symlinks=True)
+    _copy_tree(standard, library, _UNUSED)
     (root / "python" / "bin").mkdir()
     shutil.copy(sys.executable, root / "python" / "bin" / "python")
     for name in _SERVING:
@@ -67,9 +68,15 @@ def _copy_python(root: Path) -> None:
         Path(logparse.__file__).parent,
         Path(dribblecast_jit.__file__).parent,
     ):
-        shutil.copytree(
-            package, root / "site" / package.name, ignore=shutil.ignore_patterns("__pycache__")
-        )
+        _copy_tree(package, root / "site" / package.name, shutil.ignore_patterns("__pycache__"))
+
+
+def _copy_tree(source: Path, target: Path, ignore: Any = None) -> None:
+    """`copytree` goes on after a failure, and then reports every file."""
+    try:
+        shutil.copytree(source, target, ignore=ignore, ignore_dangling_symlinks=True)
+    except shutil.Error as error:
+        raise DribblecastError(f"cannot write the bundle: {error.args[0][0][2]}") from error
 
 
 def _copy_libraries(root: Path) -> None:
@@ -90,9 +97,8 @@ def _compile(root: Path, scratch: Path) -> None:
         command = [root / "bin" / "dribblecast", "--python", *arguments]
         done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
         if done.returncode:
-            raise DribblecastError(
-                f"the bundled Python failed: {(done.stderr or done.stdout)[-1000:]}"
-            )
+            cause = (done.stderr or done.stdout).strip().rpartition("\n")[2]
+            raise DribblecastError(f"the bundled Python failed ({done.returncode}): {cause}")
         return done.stdout.strip()
 
     python(
@@ -104,4 +110,7 @@ def _compile(root: Path, scratch: Path) -> None:
         root / "python",
         root / "site",
     )
-    shutil.copytree(python("-c", _WARM_UP), root / "kernels")
+    Path(python("-c", _WARM_UP)).rename(root / "kernels")
+    # A full disk does not stop a compile, so see that nothing is left to compile.
+    if any(Path(python("-c", _WARM_UP)).iterdir()):
+        raise DribblecastError("the compiled kernels could not be written; is the disk full?")

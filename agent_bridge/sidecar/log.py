@@ -4,6 +4,7 @@ import contextlib
 import os
 import queue
 import threading
+import time
 from typing import Any
 
 import structlog
@@ -17,6 +18,7 @@ class Log:
     def __init__(self, as_json: bool = False) -> None:
         self._lines: queue.Queue[str | None] = queue.Queue(_BACKLOG)
         self._writer = threading.Thread(target=self._drain, daemon=True)
+        self._quiet_until: dict[str, float] = {}
         processors = structlog.processors
         plain = processors.LogfmtRenderer(
             key_order=["timestamp", "level", "event"], bool_as_flag=False
@@ -40,6 +42,12 @@ class Log:
             self._lines.put_nowait(line)
 
     warning = error = exception = info
+
+    def now_and_then(self, event: str, **fields: Any) -> None:
+        """Warn of an event, but at most once a second."""
+        if time.monotonic() >= self._quiet_until.get(event, 0):
+            self._quiet_until[event] = time.monotonic() + 1
+            self.events.warning(event, **fields)
 
     def detach(self) -> None:
         """From now on, write in the background."""

@@ -6,96 +6,78 @@ import os
 import signal
 import sys
 import time
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 from agent_bridge.config import load_config
 from agent_bridge.errors import DribblecastError
 from agent_bridge.model.opponent import OpponentModel
 from agent_bridge.model.store import SHIPPED_MODEL, load_model
-from agent_bridge.sidecar.endpoint import Curve, Endpoint
+from agent_bridge.sidecar.endpoint import Endpoint
+from agent_bridge.sidecar.locks import is_running
 from agent_bridge.sidecar.log import Log
+from agent_bridge.sidecar.options import Options
 from agent_bridge.sidecar.profile import Profile
 from agent_bridge.sidecar.protocol import RequestError
 from agent_bridge.sidecar.server import Server
 from agent_bridge.sidecar.service import Service
 
-_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+if TYPE_CHECKING:
+    from agent_bridge.cases.base import CaseBase
+
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _THREAD_SWITCH_S = 1e-4
+_REFUSED = "a client has no CURVE key, an unknown one, or the wrong key for this sidecar"
 
 
-class Options(NamedTuple):
-    """The options of `dribblecast serve`."""
+class Claims(NamedTuple):
+    """What belongs to one player's sidecar alone."""
 
-    bind: str
-    model: str | None = None
-    config: str | None = None
-    untrained: bool = False
-    profile: str | None = None
-    cases: Path | None = None
-    follow: int | None = None
-    allow_remote: bool = False
-    curve: Curve | None = None
-    log_json: bool = False
+    endpoint: Endpoint
+    profile: Profile | None
+
+
+class Loaded(NamedTuple):
+    """What all players' sidecars can share."""
+
+    model: OpponentModel
+    cases: "CaseBase | None"
 
 
 def serve(options: Options) -> None:
     """Run until a signal, or until the followed process has ended."""
-    started, log = time.monotonic(), Log(options.log_json)
-    stop_signals = [
-        number for number in _STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN
-    ]
-    for number in stop_signals:
-        signal.signal(number, lambda *_: sys.exit(0))  # nothing is learned yet, so leave at once
+    started = time.monotonic()
+    on_stop(lambda: sys.exit(0))  # nothing is learned yet, so leave at once
+    with claimed(options) as claims:
+        run(options, claims, load(options), started)
+
+
+def on_stop(action: Callable[[], object]) -> None:
+    """Call `action` on each of the stop signals that whoever started this does not ignore."""
+    for number in STOP_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: action())
+
+
+@contextlib.contextmanager
+def claimed(options: Options) -> Iterator[Claims]:
+    """Hold the endpoint, and the player's place in the profile."""
     with contextlib.ExitStack() as stack:
-        stack.callback(log.close)
-        endpoint = Endpoint(options.bind, allow_remote=options.allow_remote, curve=options.curve)
-        stack.callback(endpoint.close)
-        profile = (
-            stack.enter_context(contextlib.closing(Profile(options.profile)))
-            if options.profile
-            else None
-        )
-        service = _load(options, profile)
-
-        received: list[int] = []
-        for number in stop_signals:
-            signal.signal(number, lambda number, _: received.append(number))
-        server = Server(
-            service,
-            endpoint.bind(),
-            log.events,
-            lambda: not received and _is_running(options.follow),
-        )
-        # Full collections would stop the world for longer than a deadline, and a thread that
-        # saves or logs must hand the interpreter back quickly.
-        gc.freeze()
-        sys.setswitchinterval(_THREAD_SWITCH_S)
-        log.detach()
-        log.events.info(
-            "ready", endpoint=endpoint.address, nodes=service.model.nodes,
-            trained_rows=service.model.about.get("rows", 0), profile=profile and str(profile.path),
-            seconds=round(time.monotonic() - started, 2),
-        )  # fmt: skip
-        try:
-            server.run()
-        except RequestError as error:
-            raise DribblecastError(f"the last lessons were not saved: {error}") from error
-        log.events.info("stopped", **service.stats())
+        endpoint, profile = stack.enter_context(contextlib.closing(Endpoint(options))), None
+        if options.profile:
+            profile = Profile(options.profile, options.player, options.follow, endpoint.path)
+            stack.callback(profile.close)
+        yield Claims(endpoint, profile)
 
 
-def _load(options: Options, profile: Profile | None) -> Service:
-    lessons = profile.load() if profile else None
+def load(options: Options) -> Loaded:
+    """Read the files, and compile the kernels."""
     config = load_config(options.config or "default")
-    if options.untrained and options.model:
-        raise DribblecastError("give MODEL or --untrained, not both")
     # The shipped model is of the default kind, so a config of another kind starts from nothing.
     if options.untrained or not (options.model or config.shapes_like(load_config())):
         model = OpponentModel.untrained(config)
-        if lessons is not None:
-            model.replay(lessons)
     else:
-        model = load_model(options.model or SHIPPED_MODEL, options.config, lessons)
+        model = load_model(options.model or SHIPPED_MODEL, options.config)
     model.warm_up()
     cases = None
     if options.cases:
@@ -103,18 +85,43 @@ def _load(options: Options, profile: Profile | None) -> Service:
 
         cases = CaseBase.load(options.cases)
         cases.warm_up()
-    return Service(model, profile, cases)
+    return Loaded(model, cases)
 
 
-def _is_running(process: int | None) -> bool:
-    if process is None:
-        return True
-    try:
-        os.kill(process, 0)
-    except PermissionError:
-        pass
-    except ProcessLookupError:
-        return False
-    with contextlib.suppress(OSError):  # it has ended, but its parent has not noticed yet
-        return Path(f"/proc/{process}/stat").read_bytes().rpartition(b")")[2].split()[0] != b"Z"
-    return True
+def run(
+    options: Options,
+    claims: Claims,
+    loaded: Loaded,
+    started: float,
+    on_ready: Callable[[], object] = lambda: None,
+) -> None:
+    """Listen and answer. `started` is the time from which the start is reckoned."""
+    endpoint, profile = claims
+    if profile:
+        loaded.model.replay(profile.load())
+    service, stops = Service(loaded.model, profile, loaded.cases), []
+    with contextlib.closing(Log(options.log_json)) as log, endpoint.listening() as router:
+
+        def wanted() -> bool:
+            if refused := endpoint.count_refusals():
+                log.now_and_then("connections refused", count=refused, message=_REFUSED)
+            return not stops and is_running(options.follow)
+
+        on_stop(lambda: stops.append(True))
+        server = Server(service, router, log, wanted, synch=options.synch)
+        # Full collections would stop the world for longer than a deadline, and a thread that
+        # saves or logs must hand the interpreter back quickly.
+        gc.freeze()
+        sys.setswitchinterval(_THREAD_SWITCH_S)
+        log.detach()
+        log.events.info(
+            "ready", endpoint=endpoint.address, pid=os.getpid(), nodes=service.model.nodes,
+            trained_rows=service.model.about.get("rows", 0), profile=profile and str(profile.path),
+            seconds=round(time.monotonic() - started, 2),
+        )  # fmt: skip
+        on_ready()
+        try:
+            server.run()
+        except RequestError as error:
+            raise DribblecastError(f"the last lessons were not saved: {error}") from error
+        log.events.info("stopped", **service.stats())

@@ -1,24 +1,12 @@
 """A profile: a folder in which each sidecar keeps what it has learned, in a file of its own."""
 
-import itertools
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from agent_bridge.errors import DribblecastError
 from agent_bridge.model.lessons import as_lessons, load_lessons, save_lessons
-from agent_bridge.sidecar.locks import Lock
+from agent_bridge.sidecar.places import claim_place, profile_folder
 from dribblecast_jit import Array
-
-
-def profile_folder(name: str) -> Path:
-    """A name with a slash is a path. Any other is a folder in the user's data directory."""
-    if "/" in name:
-        return Path(name)
-    if name in ("", ".", ".."):
-        raise DribblecastError(f"{name!r} cannot name a profile")
-    data = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
-    return Path(data, "dribblecast", "profiles", name)
 
 
 def profile_files(name: str) -> list[Path]:
@@ -32,21 +20,25 @@ def profile_files(name: str) -> list[Path]:
 
 
 class Profile:
-    """The first file of the folder that no running sidecar has claimed."""
+    """One player's file. `claim_place` explains `number`, `player` and `socket`."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(
+        self,
+        name: str,
+        number: int | None = None,
+        player: int | None = None,
+        socket: Path | None = None,
+    ) -> None:
         folder = profile_folder(name)
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            for number in itertools.count(1):
-                if lock := Lock.try_for(folder / f".sidecar-{number}.lock"):
-                    self.close = lock.release
-                    break
+            number, lock = claim_place(folder, number, player, socket)
         except OSError as error:
             raise DribblecastError(
                 f"cannot keep a profile in {folder} ({error.strerror}); give --profile a "
                 "writable path"
             ) from error
+        self.close = lock.release
         self.path = folder / f"sidecar-{number}.npz"
         for leftover in folder.glob(f".{self.path.name}.*.partial"):
             leftover.unlink()

@@ -7,9 +7,9 @@ from typing import Any
 
 import zmq
 
-from agent_bridge.client import in_synch
 from agent_bridge.errors import DribblecastError
 from agent_bridge.sidecar import protocol
+from agent_bridge.sidecar.log import Log
 from agent_bridge.sidecar.protocol import Message, RequestError
 from agent_bridge.sidecar.service import Job, Service
 from bg_core.simd import clock_ns
@@ -31,7 +31,13 @@ class Server:
     """One thread answers and learns, so the graphs need no locks."""
 
     def __init__(
-        self, service: Service, router: "zmq.Socket[bytes]", log: Any, wanted: Callable[[], bool]
+        self,
+        service: Service,
+        router: "zmq.Socket[bytes]",
+        log: Log,
+        wanted: Callable[[], bool],
+        *,
+        synch: bool = False,
     ) -> None:
         """`wanted` is asked a few times a second whether to go on."""
         self._service, self._router, self._log, self._wanted = service, router, log, wanted
@@ -42,8 +48,7 @@ class Server:
         self._poller = zmq.Poller()
         self._poller.register(router, zmq.POLLIN)
         self._poller.register(self._wake_up, zmq.POLLIN)
-        self._synch = in_synch()
-        self._next_complaint = 0
+        self._synch = synch
         self._idle_since = self._rush_ends = 0
 
     def run(self) -> None:
@@ -125,10 +130,9 @@ class Server:
         code = error.code if isinstance(error, RequestError) else code
         if code != "late":
             self._service.counts["errors"] += 1
-        if clock_ns() >= self._next_complaint or code == "save_failed":
-            self._next_complaint = clock_ns() + _SECOND_NS
             trace = {"exc_info": error} if code == "internal" else {}
-            self._log.warning("request failed", code=code, message=str(error), **trace)
+            event = "save failed" if code == "save_failed" else "request failed"
+            self._log.now_and_then(event, code=code, message=str(error), **trace)
         return protocol.failure(request_id, code, str(error))
 
     def _start(

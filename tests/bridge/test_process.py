@@ -1,48 +1,35 @@
 """Sidecars that start, stop, die and come back."""
 
 import os
-import shutil
+import resource
 import signal
+import socket
 import stat
 import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 
 import pytest
+from sidecars import PATIENT, Player, eventually, short_folder, teach
 from zmq.auth import load_certificate
 
+from agent_bridge.cli.main import exit_code
 from agent_bridge.client import Client
 from agent_bridge.errors import DribblecastError
 from agent_bridge.model import load_model
 from agent_bridge.model.lessons import load_lessons
-from agent_bridge.sidecar.endpoint import Curve, Endpoint
+from agent_bridge.sidecar.endpoint import Endpoint
+from agent_bridge.sidecar.locks import Lock
+from agent_bridge.sidecar.options import Options
 from agent_bridge.sidecar.spawn import running_sidecar
-from support import PACKAGE, RUNNING, written
-
-PATIENT = 1000
+from logparse.formats.atomic import replace_atomically
+from support import RUNNING, written
 
 
 @pytest.fixture
 def short():
-    """A folder whose path fits into a socket's name."""
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        yield Path(folder)
-
-
-def eventually(condition, seconds=60):
-    end = time.monotonic() + seconds
-    while not condition() and time.monotonic() < end:
-        time.sleep(0.05)
-    return condition()
-
-
-def teach(endpoint, count, first=0):
-    with Client(endpoint, PATIENT) as client:
-        for k in range(first, first + count):
-            assert client.learn([k / 10, 0, k / 10 - 1, 0, 0, 0, 0, 0, 0], action="turn")["learned"]
-        return client.stats()
+    with short_folder() as folder:
+        yield folder
 
 
 def test_the_client_outlives_an_absent_a_hung_and_a_killed_sidecar(model_file, short):
@@ -52,9 +39,10 @@ def test_the_client_outlives_an_absent_a_hung_and_a_killed_sidecar(model_file, s
         assert client.last_error["code"] == "absent"
         for _ in range(2):  # the second start reclaims the socket that the first left behind
             with running_sidecar(model_file, endpoint=endpoint) as sidecar:
-                assert client.wait_until_ready(10)
+                assert client.wait_until_ready(60)
                 assert stat.S_IMODE((short / "s").stat().st_mode) == 0o600
                 sidecar.process.send_signal(signal.SIGSTOP)
+                os.waitid(os.P_PID, sidecar.process.pid, os.WSTOPPED)
                 assert (
                     client.predict(RUNNING, timeout_ms=20, deadline_ms=PATIENT, restarts=3) is None
                 )
@@ -65,21 +53,41 @@ def test_the_client_outlives_an_absent_a_hung_and_a_killed_sidecar(model_file, s
 
 def test_a_taken_endpoint_is_refused(sidecar):
     with pytest.raises(DribblecastError, match="in use by another sidecar"):
-        Endpoint(sidecar.endpoint)
+        Endpoint(Options(sidecar.endpoint))
     with Client(sidecar.endpoint) as client:
         assert client.ping()["protocol"] == 1
 
 
-def test_a_file_is_not_replaced_by_a_socket(short):
-    with pytest.raises(DribblecastError, match="not a socket"):
-        Endpoint(f"ipc://{written(short / 'notes', 'mine')}")
+def test_only_a_dead_socket_is_replaced(short):
+    written(short / "notes", "mine")
+    (short / "link").symlink_to("nowhere")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as datagrams:
+        datagrams.bind(str(short / "live"))
+        for name, cause in {"notes": "not a socket", "link": "not a", "live": "in use"}.items():
+            with pytest.raises(DribblecastError, match=cause):
+                Endpoint(Options(f"ipc://{short / name}"))
+    assert sorted(os.listdir(short)) == ["link", "live", "notes"]
+
+
+def test_no_file_of_another_is_changed_or_removed(short):
+    names = ["poetry", "poetry.dribblecast-lock", "poetry.lock"]
+    files = [written(short / name, "123\n") for name in names[1:]]
+    endpoint = Endpoint(Options(f"ipc://{short}/poetry"))
+    with endpoint.listening():
+        (short / "poetry").unlink()
+        files.append(written(short / "poetry", "123\n"))
+    endpoint.close()
+    lock = Lock.try_for(short / "replaced")
+    written(short / "new", "123\n").rename(short / "replaced")
+    lock.release()
+    assert [file.read_text() for file in [*files, short / "replaced"]] == ["123\n"] * 4
 
 
 @pytest.mark.parametrize("address", ["tcp://*:5555", "tcp://0.0.0.0:5555", "tcp://eth0:5555"])
 def test_listening_beyond_the_machine_takes_the_option_and_keys(address):
-    for half in ({}, {"allow_remote": True}, {"curve": Curve(Path("a"), Path("b"))}):
+    for half in ({}, {"allow_remote": True}, {"curve_key": "a", "curve_clients": "b"}):
         with pytest.raises(DribblecastError, match="other machines"):
-            Endpoint(address, **half)
+            Endpoint(Options(address, **half))
 
 
 def test_curve_admits_only_known_clients(cli, model_file, short):
@@ -102,7 +110,13 @@ def test_curve_admits_only_known_clients(cli, model_file, short):
             for name, admitted in (("known/friend", True), ("stranger", False), (None, False)):
                 curve = name and (server, *load_certificate(short / f"{name}.key_secret"))
                 with Client(endpoint, curve=curve) as client:
-                    assert client.wait_until_ready(10 if admitted else 0.3) == admitted
+                    assert client.wait_until_ready(60 if admitted else 0.3) == admitted
+            assert "connections refused" in process.stderr.readline()
+            stranger = (server, *load_certificate(short / "stranger.key_secret"))
+            with Client(endpoint, curve=stranger) as client:
+                assert eventually(lambda: client.ping() or client.last_error["code"] == "refused")
+                (short / "stranger.key").rename(short / "known/stranger.key")
+                assert client.wait_until_ready(60)
         finally:
             process.terminate()
 
@@ -160,56 +174,50 @@ def test_a_damaged_profile_is_refused_and_left_alone(model_file, tmp_path):
     assert damaged.read_text() == "half a file"
 
 
-@pytest.mark.parametrize("ending", ["player exits", "stop-sidecars"])
-def test_the_launch_scripts(ending, model_file):
-    scripts = PACKAGE / "launch"
-    environment = {
-        **os.environ, "DRIBBLECAST_TEAM": f"a b;{os.getpid()}",
-        "DRIBBLECAST": shutil.which("dribblecast", path=Path(sys.executable).parent),
-    }  # fmt: skip
-    command = [
-        scripts / "with-sidecar",
-        model_file,
-        "--",
-        "sh",
-        "-c",
-        'echo "$DRIBBLECAST_ENDPOINT"; read line',
-    ]
-    with subprocess.Popen(
-        command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as player:
-        endpoint = player.stdout.readline().strip()
-        with Client(endpoint) as client:
-            assert client.wait_until_ready(60)
-        if ending == "player exits":
-            player.stdin.close()
-        else:
-            subprocess.run([scripts / "stop-sidecars"], env=environment, check=True)
-        folder = Path(endpoint.removeprefix("ipc://")).parent
-        assert eventually(lambda: not any(folder.iterdir()))
-    folder.rmdir()
+def test_term_leaves_no_partial_file(tmp_path):
+    def write():
+        with replace_atomically(tmp_path / "model"):
+            signal.raise_signal(signal.SIGTERM)
+
+    assert exit_code(write, "train") == 128 + signal.SIGTERM
+    assert not os.listdir(tmp_path)
+
+
+@pytest.mark.parametrize("error", [MemoryError(), RuntimeError("can't start new thread")])
+def test_running_out_of_memory_is_one_line(error, capsys):
+    def work():
+        raise error
+
+    assert exit_code(work, "train") == 1
+    assert capsys.readouterr().err == "dribblecast: error: train ran out of memory\n"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="bundles are for Linux")
-def test_a_moved_read_only_bundle_serves_without_python_or_a_home(cli, short):
+def test_a_bundle_that_cannot_be_written_is_one_line_and_leaves_nothing(tmp_path):
+    failed = subprocess.run(
+        [sys.executable, "-m", "agent_bridge", "bundle", tmp_path / "bundle"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+        capture_output=True, text=True, check=False,
+    )  # fmt: skip
+    assert failed.returncode == 1
+    assert failed.stderr.startswith("dribblecast: error: cannot write the bundle")
+    assert len(failed.stderr) < 500
+    assert not os.listdir(tmp_path)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="bundles are for Linux")
+def test_a_copied_bundle_serves_without_python_a_home_or_compiling(cli, short):
     cli("bundle", short / "made")
-    bundle = (short / "made").rename(short / "moved here")
-    assert not list((bundle / "site").glob("[lt][iq][gd]*"))  # neither LightGBM nor tqdm
+    (bundle := short / "copied here").mkdir()
+    copy = 'tar -cC "$0" . | tar -xmC "$1" && rm -r "$0"'
+    subprocess.run(["sh", "-c", copy, short / "made", bundle], check=True)
+    assert not list((bundle / "site").glob("[ltj][iqa][gdx]*"))  # no LightGBM, tqdm or JAX
     short.chmod(0o1777)
+    (short / "link").symlink_to(bundle / "bin/with-sidecar")
     user = {"user": 65534, "group": 65534} if os.getuid() == 0 else {}
-    command = [bundle / "bin/dribblecast", "serve", "--bind", f"ipc://{short}/s"]
     environment = {"PATH": "/usr/bin:/bin", "HOME": "/nonexistent", "TMPDIR": str(short)}
-    with (
-        subprocess.Popen(command, env=environment, cwd="/", **user) as process,
-        Client(f"ipc://{short}/s", PATIENT) as client,
-    ):
-        try:
-            assert client.wait_until_ready(60)
-            assert client.predict(RUNNING)["action"] == "dash"
-            assert (
-                str(Path(sys.base_prefix, "lib/python"))
-                not in Path(f"/proc/{process.pid}/maps").read_text()
-            )
-        finally:
-            process.terminate()
-    assert process.returncode == 0
+    with Player(script=short / "link", environment=environment, cwd="/", **user) as player:
+        assert player.ready().predict(RUNNING)["action"] == "dash"
+        maps = Path(f"/proc/{player.sidecar()}/maps").read_text()
+    assert str(Path(sys.base_prefix, "lib/python")) not in maps
+    assert not list(short.glob("dribblecast-*/*/*.kernel"))

@@ -18,7 +18,7 @@ def add_options(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     """Write a key pair that only its owner can read."""
     name = options.name
-    if any(Path(f"{name}{suffix}").exists() for suffix in (".key", ".key_secret")):
+    if any(os.path.lexists(f"{name}{suffix}") for suffix in (".key", ".key_secret")):
         raise DribblecastError(f"{name}.key or its secret exists already; choose another name")
     umask = os.umask(0o077)
     try:

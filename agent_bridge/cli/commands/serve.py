@@ -1,13 +1,13 @@
 """`dribblecast serve`."""
 
+import os
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from agent_bridge.cli.options import ENDPOINT_HELP, between
-from agent_bridge.client import default_endpoint
+from agent_bridge.client import default_endpoint, in_synch
 from agent_bridge.errors import DribblecastError
-from agent_bridge.sidecar import process
-from agent_bridge.sidecar.endpoint import Curve
+from agent_bridge.sidecar.launcher import launch
+from agent_bridge.sidecar.options import Options
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -26,8 +26,12 @@ def add_options(parser: ArgumentParser) -> None:
         help="keep what is learned under this name, or in this folder if it has a slash",
     )
     parser.add_argument(
-        "--cases", type=Path, metavar="FILE", help="answer `similar` from this case file"
+        "--player",
+        type=between(int, 0, 9999),
+        metavar="N",
+        help="use this player's files of the profile (default: by the order of starting)",
     )
+    parser.add_argument("--cases", metavar="FILE", help="answer `similar` from this case file")
     parser.add_argument(
         "--follow",
         type=between(int, 1, 2**31 - 1),
@@ -35,17 +39,20 @@ def add_options(parser: ArgumentParser) -> None:
         help="exit when this process does",
     )
     parser.add_argument(
+        "--fork",
+        action="store_true",
+        help="have a warm parent fork the sidecar, and again if it dies; return once it is ready",
+    )
+    parser.add_argument(
         "--allow-remote", action="store_true", help="allow an address that other machines can reach"
     )
     parser.add_argument(
         "--curve-key",
-        type=Path,
         metavar="FILE",
         help="the sidecar's .key_secret, from `dribblecast keys`",
     )
     parser.add_argument(
         "--curve-clients",
-        type=Path,
         metavar="FOLDER",
         help="the .key files of the clients to admit",
     )
@@ -56,6 +63,14 @@ def run(options: Namespace) -> None:
     """Run a sidecar."""
     if (options.curve_key is None) != (options.curve_clients is None):
         raise DribblecastError("--curve-key and --curve-clients go together")
-    curve = options.curve_key and Curve(options.curve_key, options.curve_clients)
-    given = {**vars(options), "bind": options.bind or default_endpoint(), "curve": curve}
-    process.serve(process.Options(*(given[name] for name in process.Options._fields)))
+    if options.untrained and options.model:
+        raise DribblecastError("give MODEL or --untrained, not both")
+    given = {**vars(options), "bind": options.bind or default_endpoint(), "synch": in_synch()}
+    chosen = Options(**{name: given[name] for name in Options._fields if name in given})
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts a thread for each core
+    if options.fork:
+        launch(chosen)
+    else:
+        from agent_bridge.sidecar.process import serve  # a launcher need not wait for numba
+
+        serve(chosen)
