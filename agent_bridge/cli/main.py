@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from agent_bridge import __version__
 from agent_bridge.cli.options import add_command
 from agent_bridge.cli.output import note
-from agent_bridge.errors import DribblecastError
+from agent_bridge.errors import DribblecastError, install_hint
 
 COMMANDS = {
     "demo": "train on a bundled recording, start a sidecar and replay another against it",
@@ -82,7 +82,7 @@ def exit_code(work: Callable[[], None], name: str) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except ModuleNotFoundError as error:
-        return _fail(f"{name} needs {error.name}, which is not installed here")
+        return _fail(f"{name} needs {error.name}; install it with: {install_hint(error.name)}")
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except MemoryError:
