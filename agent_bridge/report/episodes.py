@@ -32,7 +32,10 @@ def describe_episodes(held_out: HeldOut, play: Play) -> list[dict[str, Any]]:
     episodes, dataset = [], held_out.scored.truth
     for spell in sorted(_choose(play.spells), key=lambda spell: -play.spells["advance"][spell]):
         rows = np.flatnonzero(play.spell_of_row == spell)
-        model = held_out.models[held_out.model_of_row[rows[0]]]
+        fold, *more = np.unique(held_out.model_of_row[rows])
+        if more:  # It runs from one third of a game into the next, so every model knows a part.
+            continue
+        model = held_out.models[fold]
         episode = _episode(model, dataset.take(rows), play.spells[spell])
         _add_end(episode["steps"], dataset, rows[-1])
         episodes.append(episode)

@@ -37,11 +37,15 @@ class Claim(NamedTuple):
         return self.share.interval(risk)[0] - bar
 
 
-def find(players: Sequence[Figures]) -> tuple[list[Claim], int]:
-    """The best supported claims, and how many were tried. The team is the first of `players`."""
+def list_claims(players: Sequence[Figures]) -> list[Claim]:
+    """All that could be said, true or not. The team is the first of `players`."""
     team, *members = players
-    claims = [*_about_team(team), *(c for p in members for c in _about_player(p, team))]
-    claims = [claim for claim in claims if claim.share.of >= THIN]
+    return [*_about_team(team), *(c for p in members for c in _about_player(p, team))]
+
+
+def find(players: Sequence[Figures]) -> tuple[list[Claim], int]:
+    """The best supported claims, and how many had the sample to be tried."""
+    claims = [claim for claim in list_claims(players) if claim.share.of >= THIN]
     # Each claim is one-sided, and an interval spends half its risk on either side.
     risk = 2 * RISK / max(len(claims), 2)
     supported = sorted(

@@ -24,7 +24,7 @@ for (const element of document.querySelectorAll("[data-limit]")) element.textCon
 for (const element of document.querySelectorAll(".with-sequels")) element.hidden = !data.sequels;
 byId("no-sequels").hidden = data.sequels;
 put("player", ...data.players.map(({ unum }) => tag("option", { value: unum ?? "" }, nameOf(unum))));
-byId("player").onchange = ({ target }) => choose(Number(target.value));
+byId("player").onchange = ({ target }) => choose(data.players[target.selectedIndex].unum);
 
 showFindings(choose);
 showTrust();

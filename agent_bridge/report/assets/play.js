@@ -60,6 +60,7 @@ function showShots({ unum, shots: { scored, marks, distance, zones, shooters } }
 function showPressure({ pressure: { released, rose, sides } }) {
   put("pressure-lead", released.of ? `Pressed in ${several(released.of, "spell")}. He passes or shoots within ` +
     `${data.limits.answer_cycles} cycles in ${withBounds(released)} of them.` : "Never pressed.");
+  const holds = released.of - sum(rose.flat());
   const most = Math.max(1, ...rose.flat()), turn = 360 / rose.length, radius = (count) => 78 * Math.sqrt(count / most);
   const petals = rose.flatMap((counts, s) => counts.flatMap((count, k) => {
     const from = -90 + (s + 0.45 * (k - 1)) * turn, colour = [COLOURS.good, COLOURS.bad][k];
@@ -70,7 +71,7 @@ function showPressure({ pressure: { released, rose, sides } }) {
     label(-102, 0, "his left", 11, COLOURS.ink, "end"), label(102, 0, "his right", 11, COLOURS.ink, "start"),
     label(0, -106, "forward", 11), label(0, 106, "back", 11)]);
   put("rose-legend", ...legendOf([[swatch(COLOURS.good), "keeps the ball"], [swatch(COLOURS.bad), "passes or shoots"]]),
-    tag("span", {}, `and holds it ${several(released.of - sum(rose.flat()), "time")}`));
+    ...holds ? [tag("span", {}, `and holds it ${several(holds, "time")}`)] : []);
   table("ways", ["Pressed from", ...data.ways], sides.map(({ name, ways }) =>
     [tag("span", {}, name, " ", tag("small", {}, several(ways[0].of, "time"))), ...ways.map((share) => shareCell(share))]));
 }
@@ -93,4 +94,7 @@ function showLosses({ losses: { share, marks, thirds } }) {
 
 function showPlay(player) {
   for (const show of [showPasses, showShots, showPressure, showLosses]) show(player);
+  const { passes, shots, pressure, losses } = player;
+  const events = { passes: passes.completed.of, shots: shots.scored.of, pressure: pressure.released.of, losses: losses.share.hits };
+  for (const [id, count] of Object.entries(events)) byId(id).querySelector(".pair").hidden = count === 0;
 }

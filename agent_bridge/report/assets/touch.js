@@ -29,6 +29,7 @@ function showReach({ reach }) {
   put("reach-lead", touches === 0 ? "No touch was followed by another of his own." :
     `Between two touches of one spell, the ball is out of reach in ${withBounds(reach.share)} of cycles. ` +
     `Of ${several(touches, "touch", "touches")}, ${percent(kept / touches)} keep it in reach, and ${withBounds(reach.long)} leave it for ${data.limits.long_gap} cycles or more.`);
+  byId("gaps").toggleAttribute("hidden", kept === touches);
   draw(byId("gaps"), [0, 0, 330, 200], [
     ...gaps.flatMap((count, k) => {
       const cycles = k + 1, x = 5 + (k + 0.5) * width, height = 140 * count / most;
