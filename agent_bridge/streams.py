@@ -1,5 +1,6 @@
 """Recordings as the streams of queries that clients would send."""
 
+import math
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agent_bridge.errors import DribblecastError
-from agent_bridge.model.query import CYCLE, EXACT, FIRST_AGE, OBSERVER_X, UNUM, make_queries
+from agent_bridge.model.queries import KEYS, make_queries
+from agent_bridge.model.records import TEAM_SIZE
 from dribblecast_jit import Array
 from logparse.datasets.dataset import Dataset
 from logparse.datasets.recorded_views import read_views
@@ -26,31 +28,55 @@ class Stream(NamedTuple):
 
     def consecutive(self) -> Array:
         """For each query but the last: whether it is about a row, and the next one follows on."""
-        steps = np.diff(self.queries[:, [CYCLE, UNUM]], axis=0)
-        return np.asarray((steps == (1, 0)).all(axis=1) & (self.rows[:-1] >= 0))
+        follows = (np.diff(self.queries["cycle"]) == 1) & (np.diff(self.queries["unum"]) == 0)
+        return np.asarray(follows & (self.rows[:-1] >= 0))
 
 
-def dataset_queries(dataset: Dataset, *, streamed: bool = True) -> Array:
-    """A dataset's rows as an exact client would send them."""
-    cycles = dataset["cycle"] if streamed else None
-    return make_queries(dataset.states, exact=True, cycles=cycles, unums=dataset["unum"])
+def _listed(places: Array) -> Array:
+    """(rows, 11, 2) by number, as the (x, y, unum, age) of an exact client."""
+    listed = np.zeros((len(places), TEAM_SIZE, 4), np.float32)
+    listed[:, :, :2], listed[:, :, 2] = places, np.arange(1, TEAM_SIZE + 1)
+    listed[np.isnan(listed[:, :, 0])] = np.nan
+    return listed
 
 
-def view_queries(views: Views, *, streamed: bool = True) -> Array:
+def dataset_queries(dataset: Dataset, *, streamed: bool = True, scene: bool = True) -> Array:
+    """A dataset's rows as an exact client would send them.
+
+    Unless `streamed`, each is the nine numbers alone. `scene` adds all players and his reach.
+    """
+    queries = make_queries(dataset.states, exact=True)
+    if streamed:
+        queries["cycle"], queries["unum"] = dataset["cycle"], dataset["unum"]
+    if streamed and scene:
+        queries["reach"] = dataset["reach"]
+        for side in ("teammates", "opponents"):
+            queries[side] = _listed(dataset[side])
+    return queries
+
+
+def view_queries(views: Views, *, streamed: bool = True, scene: bool = True) -> Array:
     """Views as a player would send them."""
+    others = {"reach": views.reach, "teammates": views.teammates, "opponents": views.opponents}
     return make_queries(
         views.states, exact=False, cycles=views.cycles if streamed else None, unums=views.unums,
-        ages=views.ages, observers=views.observers,
+        ages=views.ages, observers=views.observers, kicked=views.kicked,
+        **(others if scene else {}),
     )  # fmt: skip
 
 
-def exact_stream(dataset: Dataset, *, streamed: bool = True) -> Stream:
+def exact_stream(dataset: Dataset, *, streamed: bool = True, scene: bool = True) -> Stream:
     """One client that sends every row."""
-    return Stream(dataset_queries(dataset, streamed=streamed), np.arange(len(dataset)), dataset)
+    queries = dataset_queries(dataset, streamed=streamed, scene=scene)
+    return Stream(queries, np.arange(len(dataset)), dataset)
 
 
 def view_streams(
-    dataset: Dataset, sources: Iterable[str | os.PathLike[str]], *, streamed: bool = True
+    dataset: Dataset,
+    sources: Iterable[str | os.PathLike[str]],
+    *,
+    streamed: bool = True,
+    scene: bool = True,
 ) -> list[Stream]:
     """One stream for each observer of each game. A source is a file of views or a folder of them.
 
@@ -68,20 +94,20 @@ def view_streams(
         if file is None:
             raise DribblecastError(f"no views for the game {name}: expected {name}.csv or .csv.gz")
         streams += [
-            Stream(view_queries(views, streamed=streamed), views.rows, game)
+            Stream(view_queries(views, streamed=streamed, scene=scene), views.rows, game)
             for views in read_views(file, game)
         ]
     return streams
 
 
-def query_arguments(query: list[float]) -> dict[str, Any]:
-    """A query as the keyword arguments of a model's or a client's `predict`."""
-    arguments: dict[str, Any] = {"state": query[:EXACT], "exact": bool(query[EXACT])}
-    if query[CYCLE] >= 0:
-        arguments |= {"cycle": int(query[CYCLE]), "unum": int(query[UNUM])}
-    if query[FIRST_AGE] >= 0:
-        arguments |= {
-            "ages": list(map(int, query[FIRST_AGE:])),
-            "observer": query[OBSERVER_X:FIRST_AGE],
-        }
+def query_arguments(query: Any) -> dict[str, Any]:
+    """One query as the keyword arguments of a model's or a client's `predict`."""
+    arguments = {"state": query["state"].tolist(), "exact": bool(query["exact"])}
+    for key in KEYS:
+        value = query[key].tolist()
+        if query[key].ndim == 2:
+            value = [[x, y, int(unum), int(age)] for x, y, unum, age in value if not math.isnan(x)]
+        if value is False or value == [] or (query[key].ndim < 2 and np.isnan(value).any()):
+            continue
+        arguments[key] = int(value) if key in ("cycle", "unum") else value
     return arguments

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from agent_bridge.cli.output import say_table
-from agent_bridge.model.store import SHIPPED_MODEL
+from agent_bridge.model.files import SHIPPED_MODEL
 from benchmarks.harness import FULL_ROWS, Setting, scratch_folder, timed
 from logparse import collect, read_log
 from logparse.physics.state import DASH, KICK, TURN, wrap

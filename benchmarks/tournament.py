@@ -21,7 +21,7 @@ from agent_bridge.cli.output import say, say_table
 from agent_bridge.client import Client
 from agent_bridge.evaluation.replay import CYCLE_S
 from agent_bridge.lab.bundle import make_bundle
-from agent_bridge.model.lessons import load_lessons
+from agent_bridge.model.files import load_lessons
 from agent_bridge.sidecar.profile import Profile
 from agent_bridge.sidecar.spawn import Running, running_sidecar
 from agent_bridge.streams import query_arguments, view_streams
@@ -38,7 +38,7 @@ def run(setting: Setting) -> None:
     streams = view_streams(
         setting.rows("matches/match-0[56]*", "CyrusBase"), [setting.logs / "views"]
     )
-    requests = [query_arguments(query) for stream in streams for query in stream.queries.tolist()]
+    requests = [query_arguments(query) for stream in streams for query in stream.queries]
     starts(setting.size(PLAYERS, 2))
     deadlines(requests, setting.size(6000, 30))
     memory(requests, setting.size(1_000_000, 5000))

@@ -73,7 +73,7 @@ class BoundaryGraph(Estimator):
             raise ValueError("train_restarts, max_degree and max_nodes must be at least 1, links 0")
         rules = Rules(
             int(self.train_restarts), float(epsilon), int(self.links), bool(self.keep_all),
-            bounds[0], bounds[1], 0,
+            bounds[0], bounds[1],
         )  # fmt: skip
         self._rows, self._rows_seen = Growable("i8"), 0
         self._decide_rows: Any = None

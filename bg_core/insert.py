@@ -25,7 +25,7 @@ from bg_core.search import (
 from bg_core.simd import copy_into, separation
 from dribblecast_jit import Array, helper, i64
 
-NOT_STORED, NO_ROOM = -1, -2
+NOT_STORED, NO_ROOM, NEW_NODE = -1, -2, -3
 _LEAST_ROOM = 4
 
 
@@ -39,8 +39,7 @@ class Rules(NamedTuple):
     keep_all: bool
     max_degree: int
     max_nodes: int
-    protected: int
-    """At `max_nodes`, the oldest node gives way, except for this many first ones."""
+    """Beyond this many, the oldest node gives way."""
 
 
 @helper
@@ -125,10 +124,13 @@ def _choose_partners(graph: Graph, search: Search, label: Array, rules: Rules, o
 
 
 @helper
-def attach(graph: Graph, search: Search, label: Array, rules: Rules, partners: Array) -> int:
+def attach(
+    graph: Graph, search: Search, label: Array, rules: Rules, partners: Array, node: int
+) -> int:
     """Learn the query that was just searched for, with at most `rules.restarts` walks.
 
-    Returns its node, `NOT_STORED`, or `NO_ROOM` with nothing changed.
+    It takes the place of `node`, or with `NEW_NODE` a new one. Returns its node, `NOT_STORED`,
+    or `NO_ROOM` with nothing changed.
     """
     status, spans, pool = graph.status, graph.spans, search.pool
     if rules.keep_all and 0 < len(pool) == search.status[POOLED] and pooled(search, -1)[1] == 0:
@@ -141,9 +143,8 @@ def attach(graph: Graph, search: Search, label: Array, rules: Rules, partners: A
     if count < 0:
         status[ROWS_SEEN] += 1
         return NOT_STORED
-    node = status[NODES]
-    if node >= rules.max_nodes:
-        node = rules.protected + (status[STORED] - rules.protected) % (node - rules.protected)
+    if node == NEW_NODE:
+        node = status[NODES] if status[NODES] < rules.max_nodes else status[STORED] % status[NODES]
     needed = 4 * (count + _LEAST_ROOM)
     for k in range(count):
         needed += room_needed(spans, partners[k])
@@ -178,7 +179,7 @@ def insert_rows(
         copy_into(search.query, points[row])
         begin(search, graph.status[SEED] + graph.status[ROWS_SEEN] + 1)
         walk(graph, search, rules.restarts, NO_DEADLINE)
-        out[row] = attach(graph, search, labels[row], rules, partners)
+        out[row] = attach(graph, search, labels[row], rules, partners, NEW_NODE)
         if out[row] == NO_ROOM:
             return row
     return len(points)

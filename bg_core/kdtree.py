@@ -56,7 +56,6 @@ class KDTree:
             raise ValueError(f"points must be rows of {self.dimensions} finite numbers")
         count = self._count + len(points)
         nodes = 4 * count // LEAF_SIZE + 4  # no leaf is less than half full
-        vars(self).pop("arrays", None)  # memory cannot move while it is viewed
         for part, size in zip(
             self._parts, (count, nodes, nodes, nodes, nodes + 2, count), strict=True
         ):

@@ -121,8 +121,8 @@ def separation(typing: Any, points: Any, row: Any, query: Any, squared: Any) -> 
 
 
 @intrinsic
-def dense_tile(typing: Any, weights: Any, start: Any, inputs: Any, out: Any) -> Any:  # noqa: ARG001
-    """`out[:TILE] = inputs @ block[:-1] + block[-1]`, for the block of rows at `weights[start]`."""
+def add_product(typing: Any, weights: Any, start: Any, inputs: Any, out: Any) -> Any:  # noqa: ARG001
+    """`out[:TILE] += inputs @ block`, for the rows of `TILE` numbers from `weights[start]` on."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         matrix, source, target = (
@@ -144,7 +144,8 @@ def dense_tile(typing: Any, weights: Any, start: Any, inputs: Any, out: Any) -> 
             builder.store(_call(builder, f"llvm.fmuladd.v{TILE}f32", spread.type, *product), total)
 
         # Two running sums, so that each multiply-add need not wait for the one before it.
-        even = cgutils.alloca_once_value(builder, row(count))
+        sums = _vector_at(builder, target.data, _INT64(0), TILE)
+        even = cgutils.alloca_once_value(builder, builder.load(sums, align=4))
         odd = cgutils.alloca_once_value(builder, ir.Constant(ir.VectorType(_FLOAT, TILE), None))
         last = builder.sub(count, _INT64(1))
         with cgutils.for_range_slice(builder, _INT64(0), last, _INT64(2)) as (index, _):
@@ -153,7 +154,7 @@ def dense_tile(typing: Any, weights: Any, start: Any, inputs: Any, out: Any) -> 
         with builder.if_then(builder.trunc(count, ir.IntType(1))):
             add_row(even, last)
         result = builder.fadd(builder.load(even), builder.load(odd))
-        builder.store(result, _vector_at(builder, target.data, _INT64(0), TILE), align=4)
+        builder.store(result, sums, align=4)
 
     return types.void(weights, types.int64, inputs, out), build
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from bg_core.growable import Growable
 from bg_core.insert import Rules, insert_rows
-from bg_core.pinned import Pinned
 from bg_core.search import (
     DEGREE,
     EDGES_USED,
@@ -46,16 +45,11 @@ class Store:
         self._labels = Growable("f4", label_size)
         self._spans = Growable("i4", _SPAN_COLUMNS)
         self._edges = Growable("i4")
-        self.pinned = self._view()
+        self.graph = self._view()
 
-    def _view(self) -> Pinned[Graph]:
+    def _view(self) -> Graph:
         parts = (self._points, self._labels, self._spans, self._edges)
-        return Pinned(Graph._make([*(part.array for part in parts), self.status]))
-
-    @property
-    def graph(self) -> Graph:
-        """The arrays. `pinned` holds the same, for kernels that are called often."""
-        return self.pinned.value
+        return Graph._make([*(part.array for part in parts), self.status])
 
     def __len__(self) -> int:
         return int(self.status[NODES])
@@ -64,14 +58,13 @@ class Store:
         """Make room for this many in all."""
         if edges > UNBOUNDED // 2:
             raise MemoryError(f"a graph holds at most {UNBOUNDED // 2:,} edge slots")
-        del self.pinned  # memory cannot move while it is viewed
         try:
             self._spans.reserve(nodes)
             self._points.reserve(points)
             self._labels.reserve(points)
             self._edges.reserve(edges)
         finally:
-            self.pinned = self._view()
+            self.graph = self._view()
 
 
 class GraphStore(Store):
@@ -103,7 +96,6 @@ class GraphStore(Store):
             )  # fmt: skip
             self._insert_rows = self._insert_rows or entry_point(insert_rows, *arguments)
             done += self._insert_rows(*arguments)
-            del arguments
             if done == len(points):
                 return nodes
             self.grow()
@@ -115,19 +107,17 @@ class GraphStore(Store):
             edges += _EDGE_SLACK
         self.reserve(nodes, nodes, max(edges, _EDGE_SLACK))
 
-    def export(self, nodes: int | None = None) -> dict[str, Array]:
-        """A compact copy of the graph, or of its first `nodes` and the edges among them."""
-        graph, nodes = self.graph, len(self) if nodes is None else nodes
+    def make_room(self, nodes: int) -> None:
+        """Grow ahead of so many more nodes, since copying a large graph later would be a pause."""
+        edges = int(self.status[EDGES_USED])
+        self.reserve(len(self) + nodes, len(self) + nodes, 2 * edges + _EDGE_SLACK)
+
+    def export(self) -> dict[str, Array]:
+        """A compact copy of the graph."""
+        graph, nodes = self.graph, len(self)
         degrees = graph.spans[:nodes, DEGREE].copy()
         edges = graph.edges[span_places(graph.spans[:nodes, START], degrees)]
         counts = self.status[[ROWS_SEEN, STORED]]
-        if nodes < len(self):
-            owners = np.repeat(np.arange(nodes), degrees)[edges < nodes]
-            degrees, edges = (
-                np.bincount(owners, minlength=nodes).astype(np.int32),
-                edges[edges < nodes],
-            )
-            counts[1] = nodes
         points, labels = graph.points[:nodes, : self.dimensions], graph.labels[:nodes]
         return {
             "points": points.copy(), "labels": labels.copy(), "degrees": degrees, "edges": edges,
@@ -156,13 +146,12 @@ class GraphStore(Store):
         spans = np.zeros((nodes, _SPAN_COLUMNS), np.int32)
         spans[:, START] = np.cumsum(degrees) - degrees
         spans[:, DEGREE] = spans[:, ROOM] = degrees
-        del self.pinned
         self._points.fill(np.pad(points, ((0, 0), (0, self.width - self.dimensions))))
         self._labels.fill(labels)
         self._spans.fill(spans)
         self._edges.fill(edges)
         self.status[[NODES, EDGES_USED, ROWS_SEEN, STORED]] = nodes, len(edges), seen, stored
-        self.pinned = self._view()
+        self.graph = self._view()
 
     def compact(self) -> None:
         """Pack the edge lists. Worth it after a large batch."""

@@ -7,7 +7,7 @@ used. A sidecar meets matches, so drills only add a share of rows for the open f
 import sys
 from pathlib import Path
 
-from agent_bridge.model.store import SHIPPED_MODEL, save_model
+from agent_bridge.model.files import SHIPPED_MODEL, save_model
 from agent_bridge.training.train import train
 from logparse import Dataset, collect
 

@@ -8,12 +8,12 @@ from tqdm import tqdm
 
 from agent_bridge.errors import DribblecastError
 from agent_bridge.evaluation.metrics import Scored, tie_to_truth
-from agent_bridge.model.answer import ANSWER_SIZE
 from agent_bridge.model.opponent import OpponentModel, Session
+from agent_bridge.model.records import ANSWER
 from agent_bridge.streams import Stream, query_arguments
 from dribblecast_jit import Array
 
-_BATCH_WORTH_ROWS = 200_000
+_BATCH_WORTH_ROWS = 30_000
 """Below this, compiling the batch kernel on a first run would take longer than it saves."""
 
 
@@ -33,7 +33,8 @@ def evaluate(
     if not learn and total > _BATCH_WORTH_ROWS:
         threads = os.cpu_count() or 1
         return tie_to_truth(
-            streams, [model.predict_many(s.queries, restarts, threads) for s in streams]
+            streams,
+            [model.predict_many(s.queries, restarts, threads).view(ANSWER)[:, 0] for s in streams],
         )
     model.warm_up()
     with tqdm(total=total, unit=" rows", disable=None if progress else True, leave=False) as bar:
@@ -46,8 +47,8 @@ def evaluate(
 def _one_by_one(
     model: OpponentModel, stream: Stream, learn: bool, restarts: int, bar: tqdm
 ) -> Array:
-    session, answers = Session(), np.full((len(stream.queries), ANSWER_SIZE), np.nan)
-    for row, query in enumerate(stream.queries.tolist()):
+    session, answers = Session(), np.empty((len(stream.queries), ANSWER.itemsize // 8))
+    for row, query in enumerate(stream.queries):
         try:
             answers[row] = model.predict(
                 **query_arguments(query), session=session, restarts=restarts
@@ -57,4 +58,4 @@ def _one_by_one(
         if learn:
             model.learn_from(session)
         bar.update()
-    return answers
+    return answers.view(ANSWER)[:, 0]

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agent_bridge.errors import DribblecastError
-from agent_bridge.model import answer as a
+from agent_bridge.model.records import ANSWER, join
 from agent_bridge.streams import Stream
 from dribblecast_jit import Array
 from logparse.datasets.dataset import Dataset
 from logparse.physics.forward import reach
 from logparse.physics.parameters import make_physics
-from logparse.physics.state import ACTIONS, BODY, BVX, BX, DASH, KICK, PVX, PX, TURN, wrap
+from logparse.physics.state import ACTIONS, BVX, BX, DASH, KICK, PVX, PX, TURN, wrap
 
 CALIBRATION_BINS = 10
 _PARAMETERS = {
@@ -25,6 +25,7 @@ class Scored(NamedTuple):
     """Answers, each with the state it was given and the row that tells the truth."""
 
     answers: Array
+    """Records of `ANSWER`."""
     states: Array
     truth: Dataset
 
@@ -36,30 +37,43 @@ class Scored(NamedTuple):
     def join(cls, parts: Sequence["Scored"]) -> "Scored":
         """All of `parts`, in order."""
         answers, states, truths = zip(*parts, strict=True)
-        return cls(np.vstack(answers), np.vstack(states), Dataset.join(truths))
+        return cls(join(ANSWER, answers), np.vstack(states), Dataset.join(truths))
 
     @property
     def wrong(self) -> Array:
         """A mask of the wrong answers."""
-        return np.asarray(self.answers[:, a.CHOICE] != self.truth.actions)
+        return np.asarray(self.answers["action"] != self.truth.actions)
 
 
 def tie_to_truth(streams: Sequence[Stream], answers: Sequence[Array]) -> Scored:
     """Keep the answers that are about a row. A missed answer is NaN, and is left out too."""
     parts = []
     for stream, own in zip(streams, answers, strict=True):
-        kept = (stream.rows >= 0) & ~np.isnan(own[:, a.CHOICE])
+        kept = (stream.rows >= 0) & ~np.isnan(own["action"])
         parts.append(
-            Scored(
-                own[kept], stream.queries[kept, : BODY + 1], stream.dataset.take(stream.rows[kept])
-            )
+            Scored(own[kept], stream.queries["state"][kept], stream.dataset.take(stream.rows[kept]))
         )
     return Scored.join(parts)
 
 
+def error_interval(scored: Scored) -> tuple[float, float]:
+    """The 95% interval of the error. Wilson's, for as many independent rows as would vary as much
+    as these spells on the ball do: one spell's rows, and the views of them, err together.
+    """
+    truth, wrong = scored.truth, scored.wrong
+    games = np.unique(truth["game"].astype(str), return_inverse=True)[1]
+    spells = np.unique(games << 32 | truth["episode"], return_inverse=True)[1]
+    error, rows = wrong.mean(), float(len(wrong))
+    if variance := np.square(np.bincount(spells, wrong - error)).sum() / rows**2:
+        rows = min(rows, error * (1 - error) / variance)
+    extra = 1.96**2 / rows
+    middle, half = error + extra / 2, (extra * error * (1 - error) + extra**2 / 4) ** 0.5
+    return max(0.0, float((middle - half) / (1 + extra))), float((middle + half) / (1 + extra))
+
+
 def calibration(scored: Scored) -> list[dict[str, float]]:
     """For each tenth of confidence that occurs: rows, their mean confidence and their accuracy."""
-    confidence, right = scored.answers[:, :3].max(axis=1), ~scored.wrong
+    confidence, right = scored.answers["probs"].max(axis=1), ~scored.wrong
     bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
     return [
         {
@@ -84,11 +98,12 @@ def summarise(scored: Scored) -> dict[str, Any]:
     if not len(actions):
         raise DribblecastError("there are no rows to score")
     confusion = np.zeros((len(ACTIONS), len(ACTIONS)), int)
-    np.add.at(confusion, (actions, answers[:, a.CHOICE].astype(int)), 1)
+    np.add.at(confusion, (actions, answers["action"].astype(int)), 1)
     bins = calibration(scored)
     return {
         "rows": len(actions),
         "error": float(scored.wrong.mean()),
+        "error_interval": error_interval(scored),
         "baselines": {
             "always_dash": float((actions != DASH).mean()),
             "kick_if_in_reach": float((actions != reach_rule(scored)).mean()),
@@ -105,11 +120,11 @@ def summarise(scored: Scored) -> dict[str, Any]:
         / len(actions),
         "calibration": bins,
         "log_loss": float(
-            -np.log(np.maximum(answers[np.arange(len(actions)), actions], 1e-9)).mean()
+            -np.log(np.maximum(answers["probs"][np.arange(len(actions)), actions], 1e-9)).mean()
         ),
         "parameters": _parameter_errors(scored),
         "next_position": _position_errors(scored),
-        "mean_restarts": float(answers[:, a.RESTARTS].mean()),
+        "mean_restarts": float(answers["restarts"].mean()),
     }
 
 
@@ -121,7 +136,7 @@ def _parameter_errors(scored: Scored) -> dict[str, dict[str, float]]:
         rows = known & ~scored.wrong
         if rows.any():
             guesses = {
-                "model": scored.answers[rows, a.POWER + part],
+                "model": scored.answers["angle" if part else "power"][rows],
                 "class_median": np.median(truth[known, part]),
             }
             fold = wrap if name.endswith("direction") else np.asarray
@@ -136,12 +151,9 @@ def _position_errors(scored: Scored) -> dict[str, dict[str, float]]:
     """Mean errors in metres, beside those of assuming that the object coasts."""
     errors, after = {}, scored.truth.next_states
     known = np.isfinite(after).all(axis=1)
-    for name, at, velocity, place in (
-        ("player", PX, PVX, a.NEXT_PLAYER),
-        ("ball", BX, BVX, a.NEXT_BALL),
-    ):
+    for name, at, velocity in (("player", PX, PVX), ("ball", BX, BVX)):
         coasting = scored.states[:, at : at + 2] + scored.states[:, velocity : velocity + 2]
-        guesses = {"model": scored.answers[:, place : place + 2], "coasting": coasting}
+        guesses = {"model": scored.answers[f"next_{name}"], "coasting": coasting}
         if known.any():
             errors[name] = {
                 by: float(np.linalg.norm(guess - after[:, at : at + 2], axis=1)[known].mean())

@@ -1,7 +1,7 @@
 """Playing streams against running sidecars, through the client."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +9,7 @@ import numpy as np
 from agent_bridge.client import Client
 from agent_bridge.errors import DribblecastError
 from agent_bridge.evaluation.metrics import Scored, summarise, tie_to_truth
-from agent_bridge.model import answer as a
-from agent_bridge.model.query import CYCLE
+from agent_bridge.model.records import ANSWER, blank
 from agent_bridge.sidecar.spawn import connect
 from agent_bridge.streams import Stream, query_arguments
 from dribblecast_jit import Array
@@ -56,7 +55,7 @@ def replay(
     """Give each stream its own client, and send one game after another, in order of play."""
     with connect(endpoint) as probe:
         learned = (probe.stats() or {}).get("learned", 0)
-        answers = [np.full((len(stream.queries), a.ANSWER_SIZE), np.nan) for stream in streams]
+        answers = [blank(ANSWER, len(stream.queries)) for stream in streams]
         labels = [np.full(len(stream.queries), -1) for stream in streams]
         latencies = []
         for game in dict.fromkeys(id(stream.dataset) for stream in streams):
@@ -68,12 +67,12 @@ def replay(
             for due, number, row in _schedule(streams, numbers):
                 if real_time:
                     time.sleep(max(0.0, start + due * CYCLE_S - time.monotonic()))
-                arguments = query_arguments(streams[number].queries[row].tolist())
+                arguments = query_arguments(streams[number].queries[row])
                 sent = time.perf_counter()
                 reply = clients[number].predict(**arguments, **fields)
                 latencies.append((time.perf_counter() - sent) * 1e3 if reply else np.nan)
                 if reply:
-                    answers[number][row] = _answer_vector(reply)
+                    answers[number][row] = answer_of(reply)
                     if "previous_action" in reply:
                         labels[number][row] = ACTIONS.index(reply["previous_action"])
                 tick()
@@ -90,7 +89,7 @@ def _schedule(streams: Sequence[Stream], numbers: list[int]) -> list[tuple[float
     events = [
         (cycle, number, row)
         for number in numbers
-        for row, cycle in enumerate(streams[number].queries[:, CYCLE].tolist())
+        for row, cycle in enumerate(streams[number].queries["cycle"].tolist())
     ]
     if len(numbers) > 1:
         events.sort(key=lambda event: np.nan_to_num(event[0]))
@@ -99,14 +98,20 @@ def _schedule(streams: Sequence[Stream], numbers: list[int]) -> list[tuple[float
     return [(due, *event[1:]) for due, event in zip(times.tolist(), events, strict=True)]
 
 
-def _answer_vector(reply: dict[str, Any]) -> list[float]:
-    params = reply["params"]
-    return [
-        *(reply["probs"][name] for name in ACTIONS), ACTIONS.index(reply["action"]),
-        reply["restarts"],
-        reply["dribbling"], params.get("power", 0.0), params.get("moment", params.get("direction")),
-        *reply["next_player"], *reply["next_ball"],
-    ]  # fmt: skip
+def answer_of(reply: Mapping[str, Any]) -> tuple[Any, ...]:
+    """A reply's prediction, as the fields of an `ANSWER`."""
+
+    def numbers(params: Mapping[str, float]) -> tuple[float, float]:
+        return params.get("power", 0.0), params["moment" if "moment" in params else "direction"]
+
+    powers, angles = zip(*(numbers(reply["all_params"][name]) for name in ACTIONS), strict=True)
+    power, angle = numbers(reply["params"])
+    fields = {
+        **reply, "probs": [reply["probs"][name] for name in ACTIONS], "power": power,
+        "angle": angle, "powers": powers, "angles": angles,
+        "action": ACTIONS.index(reply["action"]),
+    }  # fmt: skip
+    return tuple(fields[name] for name in ANSWER.names or ())
 
 
 def _count_labels(streams: Sequence[Stream], labels: Sequence[Array]) -> dict[str, int]:

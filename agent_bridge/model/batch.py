@@ -1,33 +1,102 @@
-"""The kernel that answers many queries in one call."""
+"""Many queries in one call: their tracks, their features, and their answers."""
 
-from agent_bridge.model.answer import ANSWER_SIZE
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from agent_bridge.errors import DribblecastError
+from agent_bridge.model.encoder import Encoder, Reader, encode_features, encode_track
+from agent_bridge.model.features import FEATURES, NAMES, describe
 from agent_bridge.model.jit import kernel
-from agent_bridge.model.perceive import perceive
-from agent_bridge.model.query import CYCLE
-from agent_bridge.model.track import advance
-from agent_bridge.model.vote import NEARBY, VOTE, vote_by_walks, vote_nearby
-from agent_bridge.model.workspace import Workspace
-from bg_core.pinned import Pinned, unpin
+from agent_bridge.model.queries import IMPOSSIBLE, is_possible
+from agent_bridge.model.records import QUERY, TRACK
+from agent_bridge.model.tracking import follow, new_players
+from agent_bridge.model.vote import Ballot, vote_as_paper_on, vote_on
 from bg_core.search import NO_DEADLINE, Graph
-from bg_core.simd import copy_into
 from dribblecast_jit import Array
+from logparse.physics.parameters import make_physics
+
+PIECE = 8192
+
+
+def tracks_of(
+    queries: Array, physics: Array, players: Array | None = None, *, checked: bool = False
+) -> Array:
+    """The track after each query of one client. Pass `players` to go on from earlier ones."""
+    tracks = np.empty(len(queries), TRACK)
+    players = new_players() if players is None else players
+    if not _follow_rows(np.require(queries, QUERY, "CW"), players, physics, checked, tracks):
+        raise DribblecastError(IMPOSSIBLE)
+    return tracks
+
+
+def track_pieces(
+    queries: Array, physics: Array, *, checked: bool = False
+) -> Iterator[tuple[slice, Array]]:
+    """`tracks_of`, a piece at a time, for a track is large. Yields its rows and its tracks."""
+    players = new_players()
+    for first in range(0, len(queries), PIECE):
+        rows = slice(first, first + PIECE)
+        yield rows, tracks_of(queries[rows], physics, players, checked=checked)
+
+
+def features_of(tracks: Array, physics: Array, names: Sequence[str]) -> Array:
+    """(tracks, names), as float32."""
+    described = np.zeros(len(tracks), FEATURES)
+    _describe_rows(np.ascontiguousarray(tracks), physics, described)
+    return described["values"].take([NAMES.index(name) for name in names], axis=1)
+
+
+def keys_of(encoder: Encoder, inputs: Array) -> Array:
+    """What the graphs store for rows of an encoder's inputs."""
+    keys = np.empty((len(inputs), encoder.key_size), np.float32)
+    _encode_rows(encoder.reader(make_physics()), np.ascontiguousarray(inputs), keys)
+    return keys
 
 
 @kernel
-def answer_rows(
-    workspace: Pinned[Workspace], trained: Pinned[Graph], live: Pinned[Graph], track: Array,
-    restarts: int, queries: Array, first: int, out: Array,
+def _encode_rows(reader: Reader, inputs: Array, keys: Array) -> None:
+    features = reader.thought[0].features.values
+    for row in range(len(inputs)):
+        for k in range(inputs.shape[1]):
+            features[reader.runner.picks[k]] = inputs[row, k]
+        encode_features(reader, keys[row])
+
+
+@kernel
+def _follow_rows(queries: Array, players: Array, physics: Array, checked: bool, out: Array) -> bool:
+    for row in range(len(queries)):
+        if checked and not is_possible(queries[row]):
+            return False
+        out[row] = follow(players, queries[row], physics[0]).now
+    return True
+
+
+@kernel
+def _describe_rows(tracks: Array, physics: Array, out: Array) -> None:
+    for row in range(len(tracks)):
+        describe(tracks[row], physics[0], out[row])
+
+
+@kernel
+def answer_tracks(
+    reader: Reader, key: Array, ballot: Ballot, trained: Graph, live: Graph, tracks: Array,
+    restarts: int, out: Array,
 ) -> None:  # fmt: skip
-    """Answer a stream of queries from `first` on, without learning. Those before are its past."""
-    space = unpin(workspace)
-    arguments = workspace, trained, live, track, restarts, NO_DEADLINE
-    for row in range(first + len(out)):
-        if row >= first or queries[row, CYCLE] >= 0:
-            advance(track, queries[row], space.physics[0])
-        if row >= first:
-            perceive(workspace, track)
-            if space.dials[VOTE] == NEARBY:
-                vote_nearby(*arguments)
-            else:
-                vote_by_walks(*arguments)
-            copy_into(out[row - first], space.answer[:ANSWER_SIZE])
+    """Encode and vote on each track."""
+    for row in range(len(tracks)):
+        encode_track(reader, tracks[row], key)
+        vote_on(ballot, trained, live, tracks[row], restarts, NO_DEADLINE)
+        out[row] = reader.thought[0].answer
+
+
+@kernel
+def answer_tracks_as_paper(
+    reader: Reader, key: Array, ballot: Ballot, trained: Graph, _: Graph, tracks: Array,
+    restarts: int, out: Array,
+) -> None:  # fmt: skip
+    """The same with the paper's votes, which only those who use them need to compile."""
+    for row in range(len(tracks)):
+        encode_track(reader, tracks[row], key)
+        vote_as_paper_on(ballot, trained, tracks[row], restarts, NO_DEADLINE)
+        out[row] = reader.thought[0].answer

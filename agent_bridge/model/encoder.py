@@ -1,148 +1,121 @@
-"""The encoder at serving time: features in; class scores, parameters and a search key out.
+"""The encoder: from a track to the actions' scores, their parameters, and a key to search for.
 
-A small network and boosted trees both score the three actions. All values of one query live in one
-vector, `work`, which the layers read and write by position.
+A small network gives all three. Boosted trees score the actions too, unless it is all but certain.
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bg_core.simd import TILE, dense_tile
-from dribblecast_jit import Array, f32, helper
-
-# Places in `work`.
-NEVER_ABOVE = 127
-"""Holds the lowest number: a leaf compares it, and so stays where it is."""
-SCORES = 124
-"""The three log-probabilities, floored."""
-HIDDEN = 128
-OUTPUTS = 384
-"""The network's three class scores, then two numbers for each action.
-
-For a dash or turn they are power and angle. For a kick they are the ball's step in the body frame,
-which is what the kicker chooses; power and direction follow from it by physics.
-"""
-KEY = OUTPUTS + TILE
-WORK_SIZE = KEY + TILE
+from agent_bridge.model.features import FEATURES, NAMES, describe
+from agent_bridge.model.features.blocks import body_frame
+from agent_bridge.model.jit import kernel
+from agent_bridge.model.network import Network, Runner, run
+from agent_bridge.model.parts import prefixed, within
+from agent_bridge.model.records import ANSWER, Record, record
+from agent_bridge.model.tracking import is_dribbling
+from agent_bridge.model.trees import ABREAST, NO_TREES, Trees, score_trees
+from bg_core.simd import copy_into
+from dribblecast_jit import Array, helper
+from logparse.physics.parameters import PHYSICS
+from logparse.physics.state import ACTIONS, DASH, KICK, TURN
 
 POWER_UNIT, ANGLE_UNIT, STEP_UNIT = 100.0, 180.0, 1.5
-SCORE_FLOOR = -7.0
-TREES_ABREAST = 24
-MAX_TREE_DEPTH = 32
-NETWORK_SHARE, TREE_SHARE, SURE_LEAD, GRAPH_WEIGHT, DEPTH = range(5)
-"""Places in `Encoder.settings`."""
+"""What a 1 from the network stands for: a power, degrees, and the metres of the ball's step."""
+MAX_KICKS = 16
+_SCORE_FLOOR = -7.0
 
 
-class Encoder(NamedTuple):
-    """Flat arrays. The last tile makes the key, and runs after the scores are known."""
+class Heads(NamedTuple):
+    """The layers that every encoder's network has, under these names."""
 
-    tiles: Array
-    """For each tile of outputs: input place, input count, output place, first weight, ReLU."""
-    weights: Array
-    roots: Array
-    """Tree i scores action i % 3."""
-    links: Array
-    """For each tree node, its left child << 8 | its feature. The right child follows the left."""
-    values: Array
-    """A node's threshold, or a leaf's score."""
-    settings: Array
+    action: Array
+    """The scores of kick, dash and turn."""
+    dash: Array
+    """Its power and direction."""
+    turn: Array
+    """Its moment."""
+    kicks: Array
+    """For each kick that he may make: its score, and the ball's step in his body frame.
 
-
-class Layer(NamedTuple):
-    """A dense layer. The last row of `matrix` is the bias."""
-
-    source: int
-    target: int
-    matrix: Array
-    relu: bool = False
+    The step is what a kicker chooses; power and direction follow from it by physics.
+    """
+    key: Array
+    """What the graphs search for."""
 
 
-def pack_layers(layers: Sequence[Layer]) -> tuple[Array, Array]:
-    """`Encoder.tiles` and `Encoder.weights`."""
-    tiles, blocks, used = [], [], 0
-    for source, target, matrix, relu in layers:
-        for first in range(0, matrix.shape[1], TILE):
-            block = np.zeros((len(matrix), TILE), np.float32)
-            block[:, : matrix.shape[1] - first] = matrix[:, first : first + TILE]
-            tiles.append((source, len(matrix) - 1, target + first, used, relu))
-            blocks.append(block.ravel())
-            used += block.size
-    return np.array(tiles, np.int64), np.concatenate(blocks)
+class Blend(NamedTuple):
+    """How an encoder's sources count."""
+
+    network_share: float = 1.0
+    tree_share: float = 0.0
+    sure_lead: float = 0.0
+    """The trees are skipped where the network's best score leads by this much."""
+    graph_weight: float = 1.0
+    """Of the trained graph's evidence, until learning moves it."""
+    key_score_weight: float = 0.0
+    """The log-probabilities, times this, are added to the last three numbers of the key."""
 
 
-def checked_encoder(arrays: Mapping[str, Array]) -> Encoder:
-    """An encoder from stored arrays. Kernels check no bounds, so every index is checked here."""
-    encoder = Encoder(
-        *(np.require(arrays[name], requirements=("C", "W")) for name in Encoder._fields)
-    )
-    tiles, weights, roots, links, values, settings = encoder
-    layout = [(array.dtype.str[1:], array.ndim) for array in encoder]
-    if layout != [("i8", 2), ("f4", 1), ("u4", 1), ("u4", 1), ("f4", 1), ("f8", 1)]:
-        raise ValueError("the encoder's arrays have the wrong types")
-    source, count, target, first, _ = tiles.T
-    children, features = links >> 8, links & 0xFF
-    if not (
-        0 <= tiles.min() <= tiles.max() < 2**31
-        and (source + count).max() <= WORK_SIZE
-        and (target >= HIDDEN).all()
-        and target.max() + TILE <= WORK_SIZE
-        and (first + (count + 1) * TILE).max() <= len(weights)
-        and len(roots) % TREES_ABREAST == 0
-        and len(links) == len(values)
-        and (roots < len(links)).all()
-        and (features <= NEVER_ABOVE).all()
-        and (children + (features != NEVER_ABOVE) < len(links)).all()
-        and len(settings) == DEPTH + 1
-        and 0 <= settings[DEPTH] <= MAX_TREE_DEPTH
-        and all(np.isfinite(array).all() for array in (weights, values, settings))
-    ):
-        raise ValueError("the encoder's arrays do not fit together")
-    aligned = np.empty(len(weights) + TILE, np.float32)
-    aligned = aligned[-aligned.ctypes.data % 64 // 4 :][: len(weights)]
-    aligned[:] = weights
-    return encoder._replace(weights=aligned)
+THOUGHT = record(
+    ("features", FEATURES),
+    ("cursors", "u4", ABREAST),
+    ("physics", record(*PHYSICS.descr)),
+    ("blend", record(*((name, "f8") for name in Blend._fields))),
+    ("mirrors", "?"),  # whether the network's angles are for the mirrored pitch
+    ("frame", "f8", 3),  # the body frame of the network's parameters
+    ("prior", "f8", len(ACTIONS)),  # the encoder's probabilities
+    ("scores", "f8", len(ACTIONS)),  # their logarithms, floored
+    ("answer", ANSWER),
+)
+"""The settings for one query, and what has been worked out about it so far."""
 
 
-def new_work() -> tuple[Array, Array]:
-    """The vector for one query, and the trees' cursors."""
-    work = np.zeros(WORK_SIZE, np.float32)
-    work[NEVER_ABOVE] = np.finfo(np.float32).min
-    return work, np.zeros(TREES_ABREAST, np.uint32)
+class Reader(NamedTuple):
+    """An encoder laid out for kernels, with its working memory. Each thread needs its own."""
+
+    runner: Runner
+    heads: Heads
+    trees: Trees
+    thought: Array
 
 
-@helper
-def _run_tiles(encoder: Encoder, work: Array, first: int, last: int) -> None:
-    tiles = encoder.tiles
-    for tile in range(first, last):
-        out = work[tiles[tile, 2] :]
-        inputs = work[tiles[tile, 0] : tiles[tile, 0] + tiles[tile, 1]]
-        dense_tile(encoder.weights, tiles[tile, 3], inputs, out)
-        if tiles[tile, 4]:
-            for k in range(TILE):
-                out[k] = out[k] if out[k] > 0 else f32(0.0)
+class Encoder:
+    """A network with the layers of `Heads`, trees on the same inputs, and their blend."""
 
+    def __init__(
+        self, network: Network, trees: Trees = NO_TREES, blend: Blend | None = None
+    ) -> None:
+        self.network, self.trees, self.blend = network, trees, blend or Blend()
+        action, dash, turn, kicks, self.key_size = map(network.size, Heads._fields)
+        if (action, dash, turn, kicks % 3) != (3, 2, 1, 0) or not (
+            0 < kicks <= 3 * MAX_KICKS and self.key_size >= 3 and np.isfinite(self.blend).all()
+        ):
+            raise ValueError("the encoder's heads are not of the right sizes")
+        self.mirrors = not all(name.startswith("raw.") for name in network.inputs)
+        self._runner = network.bind(NAMES)
 
-@helper
-def _tree_scores(encoder: Encoder, work: Array, cursors: Array) -> tuple[float, float, float]:
-    """Descend many trees in step and without branches, so that their loads overlap."""
-    links, values = encoder.links, encoder.values
-    kick = dash = turn = 0.0
-    for first in range(0, len(encoder.roots), TREES_ABREAST):
-        for k in range(TREES_ABREAST):
-            cursors[k] = encoder.roots[first + k]
-        for _ in range(int(encoder.settings[DEPTH])):
-            for k in range(TREES_ABREAST):
-                link = links[cursors[k]]
-                above = work[link & np.uint32(0xFF)] > values[cursors[k]]
-                cursors[k] = (link >> np.uint32(8)) + np.uint32(above)
-        for k in range(0, TREES_ABREAST, 3):
-            kick += values[cursors[k]]
-            dash += values[cursors[k + 1]]
-            turn += values[cursors[k + 2]]
-    return kick, dash, turn
+    def reader(self, physics: Array) -> Reader:
+        """New working memory. The weights are shared."""
+        runner, thought = self._runner.twin(), np.zeros(1, THOUGHT)
+        thought["physics"], thought["blend"], thought["mirrors"] = physics, self.blend, self.mirrors
+        values = self.network.values(runner)
+        return Reader(runner, Heads(*(values[name] for name in Heads._fields)), self.trees, thought)
+
+    def export(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """A description for JSON, and the arrays."""
+        network, arrays = self.network.export()
+        arrays = prefixed("network", arrays) | prefixed("trees", self.trees.export())
+        return {"network": network, "blend": self.blend._asdict()}, arrays
+
+    @classmethod
+    def restore(cls, described: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Encoder":
+        """The inverse of `export`. Raises `ValueError` for parts that do not fit together."""
+        network = Network.restore(described["network"], within("network", arrays))
+        trees = Trees.restore(within("trees", arrays), len(network.inputs))
+        return cls(network, trees, Blend(**{n: float(v) for n, v in described["blend"].items()}))
 
 
 @helper
@@ -156,19 +129,38 @@ def softmax(first: float, second: float, third: float, out: Array) -> None:
 
 
 @helper
-def encode(encoder: Encoder, work: Array, cursors: Array, probabilities: Array) -> None:
-    """From the features at the start of `work`, fill in the rest of it and the probabilities."""
-    settings, tiles = encoder.settings, len(encoder.tiles)
-    _run_tiles(encoder, work, 0, tiles - 1)
-    kick, dash, turn = float(work[OUTPUTS]), float(work[OUTPUTS + 1]), float(work[OUTPUTS + 2])
+def encode_features(reader: Reader, key: Array) -> None:
+    """From the features in the reader's thought, fill in heads and scores, and write the key."""
+    thought, scores = reader.thought[0], reader.heads.action
+    run(reader.runner, thought.features.values)
+    blend = thought.blend
+    kick, dash, turn = float(scores[KICK]), float(scores[DASH]), float(scores[TURN])
     top = max(kick, dash, turn)
     runner_up = kick + dash + turn - top - min(kick, dash, turn)
-    if top - runner_up < settings[SURE_LEAD]:
-        trees = _tree_scores(encoder, work, cursors)
-        kick = settings[NETWORK_SHARE] * kick + settings[TREE_SHARE] * trees[0]
-        dash = settings[NETWORK_SHARE] * dash + settings[TREE_SHARE] * trees[1]
-        turn = settings[NETWORK_SHARE] * turn + settings[TREE_SHARE] * trees[2]
-    softmax(kick, dash, turn, probabilities)
+    if top - runner_up < blend.sure_lead:
+        trees = score_trees(reader.trees, reader.runner.work, thought.cursors)
+        kick = blend.network_share * kick + blend.tree_share * trees[KICK]
+        dash = blend.network_share * dash + blend.tree_share * trees[DASH]
+        turn = blend.network_share * turn + blend.tree_share * trees[TURN]
+    softmax(kick, dash, turn, thought.prior)
+    copy_into(key, reader.heads.key)
     for k in range(3):
-        work[SCORES + k] = max(math.log(probabilities[k]), SCORE_FLOOR)
-    _run_tiles(encoder, work, tiles - 1, tiles)
+        thought.scores[k] = max(math.log(thought.prior[k]), _SCORE_FLOOR)
+        key[len(reader.heads.key) - 3 + k] += blend.key_score_weight * thought.scores[k]
+
+
+@helper
+def encode_track(reader: Reader, track: Record, key: Array) -> None:
+    """Describe a track, and encode it."""
+    thought = reader.thought[0]
+    describe(track, thought.physics, thought.features)
+    cos, sin, side = body_frame(track)
+    copy_into(thought.frame, (cos, sin, side if thought.mirrors else 1.0))
+    thought.answer.dribbling = is_dribbling(track.query)
+    encode_features(reader, key)
+
+
+@kernel
+def encode(reader: Reader, track: Array, key: Array) -> None:
+    """`encode_track` for an array of one track."""
+    encode_track(reader, track[0], key)

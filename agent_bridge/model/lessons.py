@@ -3,62 +3,123 @@
 Lessons do not depend on the encoder, so they can be replayed into any model.
 """
 
-import os
-from collections.abc import Iterable, Sequence
+from collections import Counter, deque
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from agent_bridge.model.observe import ACTION, LESSON_SIZE, MAX_ANGLE
-from agent_bridge.model.query import EXACT, FIRST_AGE
-from agent_bridge.model.track import ESTIMATE, STEPS
+from agent_bridge.model.queries import MAX_ANGLE
+from agent_bridge.model.records import LESSON, columns_of, join
 from dribblecast_jit import Array
-from logparse.formats.archive import open_archive, write_archive
-from logparse.physics.state import ACTIONS, NEVER
+from logparse.physics.state import ACTIONS, BODY
 
-FORMAT_VERSION = 1
+NO_LESSONS = np.empty(0, LESSON)
+_UNITS = np.array([0.01] * BODY + [1.0])
+"""Two exact states are one if they agree to these, as those of a coach and a player do."""
+_LARGEST = 2.0**32
 
 
-def as_lessons(journal: Sequence[bytes]) -> Array:
-    """(lessons, LESSON_SIZE)"""
-    return np.frombuffer(b"".join(journal)).reshape(-1, LESSON_SIZE)
+def is_exact(lessons: Array) -> Array:
+    """A mask of the lessons from exact states."""
+    return lessons["track"]["query"]["exact"]
+
+
+def identities(lessons: Array) -> list[bytes]:
+    """What tells each lesson from others. That of an exact one does not depend on who sent it."""
+    query = lessons["track"]["query"]
+    exact = query["exact"][:, None]
+    rounded = np.rint(query["state"] / _UNITS) + 0.0
+    rounded[:, BODY] %= 360
+    state, cycle = np.where(exact, rounded, query["state"]), query["cycle"][:, None]
+    cycle = np.where(exact | np.isnan(cycle), -1, cycle)
+    return [row.tobytes() for row in np.hstack([state, cycle, exact, lessons["action"][:, None]])]
 
 
 def checked_lessons(lessons: Array) -> Array:
     """Raises `ValueError` for what no sidecar could have learned."""
+    track = lessons["track"]
     if not (
-        lessons.dtype == np.float64
-        and lessons.shape[1:] == (LESSON_SIZE,)
-        and np.isin(lessons[:, ACTION], range(len(ACTIONS))).all()
-        and np.isin(lessons[:, EXACT], (0, 1)).all()
-        and (np.abs(lessons[:, :EXACT]) <= MAX_ANGLE).all()
-        and (np.abs(lessons[:, FIRST_AGE:STEPS]) <= MAX_ANGLE + NEVER).all()
-        and (lessons[:, FIRST_AGE:ESTIMATE] >= 0).all()
-        and not np.isinf(lessons).any()
+        np.isin(lessons["action"], range(len(ACTIONS))).all()
+        and (np.abs([track["query"]["state"], track["estimate"]]) <= MAX_ANGLE).all()
+        and (track["query"]["ages"] >= 0).all()
+        and (track["steps"] >= 0).all()
+        and not any((np.abs(column) > _LARGEST).any() for column in columns_of(lessons).values())
     ):
         raise ValueError("the lessons are not valid")
     return lessons
 
 
+def without(lessons: Array, known: Collection[bytes]) -> Array:
+    """The lessons whose identity is not `known`, and each exact one only once."""
+    kept, seen = np.zeros(len(lessons), bool), set()
+    exact = is_exact(lessons)
+    for row, identity in enumerate(identities(lessons)):
+        kept[row] = identity not in known and identity not in seen
+        if exact[row]:
+            seen.add(identity)
+    return lessons[kept]
+
+
 def merge_lessons(sources: Iterable[Array]) -> Array:
-    """All sources' lessons, taken in turns so that a full memory forgets evenly.
-
-    A lesson that several sources hold, as when players share a fullstate, counts once.
-    """
-    seen: set[bytes] = set()
-    ranked = []
+    """All sources' lessons, taken in turns. One that several of them hold counts once."""
+    known: set[bytes] = set()
+    parts, ranks = [], [np.empty(0)]
     for lessons in sources:
-        rows = [lesson.tobytes() for lesson in lessons]
-        ranked += [((at + 1) / len(rows), row) for at, row in enumerate(rows) if row not in seen]
-        seen.update(rows)
-    return as_lessons([row for _, row in sorted(ranked, key=lambda entry: entry[0])])
+        parts.append(new := without(lessons, known))
+        ranks.append(np.linspace(0, 1, len(new) + 1)[1:])
+        known.update(identities(new))
+    return join(LESSON, parts)[np.argsort(np.concatenate(ranks), kind="stable")]
 
 
-def save_lessons(path: str | os.PathLike[str], lessons: Array) -> None:
-    """Write a profile, atomically."""
-    write_archive(path, "profile", FORMAT_VERSION, {}, {"lessons": lessons})
+def latest(lessons: Array, exact: int, viewed: int) -> Array:
+    """The last so many lessons of each kind."""
+    kind = is_exact(lessons)
+    later = np.where(kind, np.cumsum(kind[::-1])[::-1], np.cumsum(~kind[::-1])[::-1])
+    return lessons[later <= np.where(kind, exact, viewed)]
 
 
-def load_lessons(path: str | os.PathLike[str]) -> Array:
-    """Read and check a profile."""
-    with open_archive(path, "profile", FORMAT_VERSION) as (_, arrays):
-        return checked_lessons(arrays["lessons"])
+def kept_in_profile(stored: Array, new: Array, capacity: int) -> Array:
+    """What a profile that held `stored` holds next. Of neither kind does it ever hold fewer."""
+    exact = int(is_exact(stored).sum())
+    both = join(LESSON, [stored, without(new, set(identities(stored)))])
+    return latest(both, max(capacity, exact), max(capacity, len(stored) - exact))
+
+
+class Journal:
+    """The latest lessons, up to `capacity` exact ones and as many viewed."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self._kinds: tuple[deque[tuple[int, bytes, bytes]], ...] = deque(), deque()
+        self._held: Counter[bytes] = Counter()
+        self._added = 0
+
+    def __len__(self) -> int:
+        return sum(map(len, self._kinds))
+
+    def __contains__(self, identity: object) -> bool:
+        return identity in self._held
+
+    def add(self, lesson: Array, identity: bytes, exact: bool) -> None:
+        """Keep an array of one lesson."""
+        entries, self._added = self._kinds[exact], self._added + 1
+        entries.append((self._added, identity, lesson.tobytes()))
+        self._held[identity] += 1
+        if len(entries) > self._capacity:
+            oldest = entries.popleft()[1]
+            self._held[oldest] -= 1
+            if not self._held[oldest]:
+                del self._held[oldest]
+
+    def snapshot(self) -> list[tuple[int, bytes, bytes]]:
+        """What `lessons_in` turns into lessons, later or on another thread."""
+        return [*self._kinds[0], *self._kinds[1]]
+
+    def lessons(self) -> Array:
+        """In the order in which they came."""
+        return lessons_in(self.snapshot())
+
+
+def lessons_in(snapshot: list[tuple[int, bytes, bytes]]) -> Array:
+    """The lessons of a journal's snapshot."""
+    return join(LESSON, (content for *_, content in sorted(snapshot)))

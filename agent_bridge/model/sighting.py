@@ -6,12 +6,14 @@ degree. So a view is poor along the line of sight and good across it.
 
 import math
 
-from agent_bridge.model.query import FIRST_AGE, KICKED, OBSERVER_X, OBSERVER_Y
-from dribblecast_jit import Array, helper
+from agent_bridge.model.records import Record
+from dribblecast_jit import helper
 from logparse.physics.forward import ball_distance, widest_reach
 from logparse.physics.parameters import Physics
 from logparse.physics.state import (
     AGES,
+    BALL_POS_AGE,
+    BALL_VEL_AGE,
     BODY,
     BVX,
     BVY,
@@ -19,6 +21,7 @@ from logparse.physics.state import (
     BY,
     DASH,
     KICK,
+    POS_AGE,
     PVX,
     PVY,
     PX,
@@ -27,7 +30,7 @@ from logparse.physics.state import (
     UNKNOWN,
     length,
     wrap,
-)  # fmt: skip
+)
 
 _USUAL_DISTANCE = 10.0
 _POSITION_ERROR = 0.05
@@ -36,15 +39,17 @@ _ACROSS_SPEED_ERROR = 0.001
 _SURE_TURN = 2.5
 _NO_TURN = 1.5
 _COLLISION_SPEED = 0.08
+_NEAR = 3.5
+_DERIVED_SPEED_ERROR = 0.2
 
 
 @helper
-def line_of_sight(query: Array) -> tuple[float, float, float]:
+def line_of_sight(query: Record) -> tuple[float, float, float]:
     """The unit vector from observer to dribbler, and its length.
 
     Zero if the observer is unknown.
     """
-    x, y = query[PX] - query[OBSERVER_X], query[PY] - query[OBSERVER_Y]
+    x, y = query.state[PX] - query.observer[0], query.state[PY] - query.observer[1]
     distance = length(x, y)
     if not distance > 0.01:
         return 0.0, 0.0, _USUAL_DISTANCE
@@ -58,16 +63,16 @@ def position_error(distance: float) -> float:
 
 
 @helper
-def is_fresh(query: Array) -> bool:
+def is_fresh(query: Record) -> bool:
     """Whether everything was seen in this very cycle."""
     total = 0.0
     for k in range(AGES):
-        total += query[FIRST_AGE + k]
+        total += query.ages[k]
     return total == 0.0
 
 
 @helper
-def _surprise(x: float, y: float, query: Array, sightings: float, slack: float) -> float:
+def _surprise(x: float, y: float, query: Record, sightings: float, slack: float) -> float:
     """A change of velocity as a multiple of what rounding and `slack` can explain."""
     ux, uy, distance = line_of_sight(query)
     along_error = slack + sightings * _RADIAL_SPEED_ERROR * distance
@@ -78,37 +83,37 @@ def _surprise(x: float, y: float, query: Array, sightings: float, slack: float) 
 
 
 @helper
-def surprises(before: Array, after: Array, physics: Physics) -> tuple[float, float]:
+def surprises(before: Record, after: Record, physics: Physics) -> tuple[float, float]:
     """How clearly the player, and the ball, did more than coast. Above 1 is beyond noise."""
     decay, spread = physics.player_decay, physics.player_decay_delta_max
     player = _surprise(
-        after[PVX] - decay * before[PVX],
-        after[PVY] - decay * before[PVY],
+        after.state[PVX] - decay * before.state[PVX],
+        after.state[PVY] - decay * before.state[PVY],
         after,
         1.1,
-        0.02 + spread * length(before[PVX], before[PVY]),
+        0.02 + spread * length(before.state[PVX], before.state[PVY]),
     )
     ball = _surprise(
-        after[BVX] - physics.ball_decay * before[BVX],
-        after[BVY] - physics.ball_decay * before[BVY],
+        after.state[BVX] - physics.ball_decay * before.state[BVX],
+        after.state[BVY] - physics.ball_decay * before.state[BVY],
         after,
         1.6,
-        0.04 + 1.5 * physics.ball_rand * length(before[BVX], before[BVY]),
+        0.04 + 1.5 * physics.ball_rand * length(before.state[BVX], before.state[BVY]),
     )
     return player, ball
 
 
 @helper
-def is_jump(before: Array, after: Array, physics: Physics) -> bool:
+def is_jump(before: Record, after: Record, physics: Physics) -> bool:
     """Whether player or ball is further from the last view than play and noise can take them."""
     noise = 2.0 * position_error(line_of_sight(after)[2]) + 0.3
-    staleness = 1.0 + min(max(before[FIRST_AGE], before[FIRST_AGE + AGES - 2]), 10.0)
-    player = length(after[PX] - before[PX], after[PY] - before[PY])
-    ball = length(after[BX] - before[BX], after[BY] - before[BY])
+    staleness = 1.0 + min(max(before.ages[POS_AGE], before.ages[BALL_POS_AGE]), 10.0)
+    player = length(after.state[PX] - before.state[PX], after.state[PY] - before.state[PY])
+    ball = length(after.state[BX] - before.state[BX], after.state[BY] - before.state[BY])
     if is_fresh(before) and is_fresh(after):  # the ball's velocity tells its last step
-        x = after[BX] - before[BX] - after[BVX] / physics.ball_decay
-        y = after[BY] - before[BY] - after[BVY] / physics.ball_decay
-        if length(x, y) > noise + min(length(before[BVX], before[BVY]), 2.0) + 0.5:
+        x = after.state[BX] - before.state[BX] - after.state[BVX] / physics.ball_decay
+        y = after.state[BY] - before.state[BY] - after.state[BVY] / physics.ball_decay
+        if length(x, y) > noise + min(length(before.state[BVX], before.state[BVY]), 2.0) + 0.5:
             return True
     return bool(
         player > noise + staleness * physics.player_speed_max
@@ -117,17 +122,39 @@ def is_jump(before: Array, after: Array, physics: Physics) -> bool:
 
 
 @helper
-def label_views(before: Array, after: Array, physics: Physics) -> int:
+def _shows_all(query: Record) -> bool:
+    """Whether it is fresh, counting a near ball's velocity as such. librcsc takes that one from
+    the ball's last two positions, and calls it a cycle old.
+    """
+    gap = length(query.state[BX] - query.observer[0], query.state[BY] - query.observer[1])
+    total = max(query.ages[BALL_VEL_AGE] - (1.0 if gap < _NEAR else 0.0), 0.0)
+    for k in range(BALL_VEL_AGE):
+        total += query.ages[k]
+    return bool(total == 0.0)
+
+
+@helper
+def can_be_labelled(before: Record, after: Record) -> bool:
+    """Whether two views are recent enough to show what was done between them."""
+    return _shows_all(before) and _shows_all(after)
+
+
+@helper
+def label_views(before: Record, after: Record, physics: Physics) -> int:
     """What was done between two fresh views, or `UNKNOWN` unless the evidence is clear."""
-    if not (is_fresh(before) and is_fresh(after)):
+    if not can_be_labelled(before, after):
         return UNKNOWN
-    rotation = math.fabs(wrap(after[BODY] - before[BODY]))
+    rotation = math.fabs(wrap(after.state[BODY] - before.state[BODY]))
     pushed, struck = surprises(before, after, physics)
+    if before.ages[BALL_VEL_AGE] + after.ages[BALL_VEL_AGE] > 0.0:
+        x = after.state[BVX] - physics.ball_decay * before.state[BVX]
+        y = after.state[BVY] - physics.ball_decay * before.state[BVY]
+        struck = min(struck, length(x, y) / _DERIVED_SPEED_ERROR)
     error = position_error(line_of_sight(before)[2])
-    within_reach = ball_distance(before) < widest_reach(physics) + error
+    within_reach = ball_distance(before.state) < widest_reach(physics) + error
     # A collision reverses a velocity and leaves a tenth of it, which is no sign of a command.
-    stopped = length(after[PVX], after[PVY]) < _COLLISION_SPEED + 0.1 * error
-    if after[KICKED]:
+    stopped = length(after.state[PVX], after.state[PVY]) < _COLLISION_SPEED + 0.1 * error
+    if after.kicked:
         return KICK if within_reach else UNKNOWN
     if rotation > _SURE_TURN:
         return TURN if pushed < 2.0 or stopped else UNKNOWN
@@ -135,7 +162,7 @@ def label_views(before: Array, after: Array, physics: Physics) -> int:
         return UNKNOWN
     if pushed > 1.0 and not stopped:
         return DASH if struck < 1.0 or pushed > 1.5 or not within_reach else UNKNOWN
-    ball_stopped = length(after[BVX], after[BVY]) < 2.0 * _COLLISION_SPEED
+    ball_stopped = length(after.state[BVX], after.state[BVY]) < 2.0 * _COLLISION_SPEED
     if struck > 1.0 and within_reach and not (stopped and ball_stopped):
         return KICK
     return UNKNOWN

@@ -5,16 +5,15 @@ How much the scores, the trained graph and the live graph each count is itself l
 """
 
 import math
+from typing import NamedTuple
 
-from agent_bridge.model import answer as a
-from agent_bridge.model.encoder import ANGLE_UNIT, OUTPUTS, POWER_UNIT, STEP_UNIT, softmax
+from agent_bridge.model.commands import CANDIDATE, MAX_CANDIDATES, choose_commands
+from agent_bridge.model.encoder import STEP_UNIT, Heads, softmax
+from agent_bridge.model.features.blocks import local
 from agent_bridge.model.jit import kernel
-from agent_bridge.model.observe import ACTION
-from agent_bridge.model.track import ESTIMATE
-from agent_bridge.model.workspace import Workspace
+from agent_bridge.model.records import Record, record
 from bg_core.guide import guided_start
 from bg_core.insert import Rules, attach
-from bg_core.pinned import Pinned, unpin
 from bg_core.search import (
     HEAD_START,
     POOLED,
@@ -30,18 +29,27 @@ from bg_core.search import (
 from bg_core.simd import copy_into
 from bg_core.votes import decide, lead
 from dribblecast_jit import Array, helper
-from logparse.physics.forward import clamp, motion
-from logparse.physics.inverse import kick_for
-from logparse.physics.parameters import Physics
-from logparse.physics.state import BODY, BVX, BVY, BX, DASH, KICK, PX, TURN, polar
+from logparse.physics.forward import clamp
+from logparse.physics.state import ACTIONS, KICK
 
 NEARBY = -1
-POOL = 16
+ENCODER, TRAINED, LIVE = range(3)
+"""The sources of evidence."""
+ACTION, STEP_X, STEP_Y = range(3)
+"""A node's label. Only the live graph has the ball's step, which it keeps in the body frame."""
 
-# Places in `dials`: first the three weights, and the running size of each one's gradient.
-PRIOR_WEIGHT, TRAINED_WEIGHT, LIVE_WEIGHT = range(3)
-GRADIENT_SIZES = 3
-VOTE, MOST_RESTARTS, SETTLE, BANDWIDTH, DIALS = range(6, 11)
+VOTER = record(
+    ("vote", "i8"),  # NEARBY, or one of bg_core's votes
+    ("most_restarts", "i8"),
+    ("settle", "?"),
+    ("bandwidth", "f8"),  # a node at this distance counts half
+    ("weights", "f8", 3),  # of each source
+    ("gradient_sizes", "f8", 3),  # for each weight, a running sum of its squared gradients
+    ("evidence", "f8", (3, len(ACTIONS))),  # each source's scores for the last query
+    ("label", "f4", 3),
+    ("kicks", "f8", (MAX_CANDIDATES, len(CANDIDATE))),
+)
+"""How a memory votes."""
 
 _PRIOR_COUNT = 1.0
 _DOUBT = 0.02
@@ -51,57 +59,68 @@ _STEEPNESS = 32.0
 _RATE = 0.1
 _MEMORY = 0.99
 _MAX_WEIGHT = 2.0
+_LIVE_KICK_WEIGHT = 0.25
+"""What a learned kick in the very same situation weighs, where all the network's weigh 1."""
+
+
+class Ballot(NamedTuple):
+    """All that a vote reads and writes, besides the graphs."""
+
+    thought: Array
+    heads: Heads
+    voter: Array
+    guide: Array
+    in_trained: Search
+    in_live: Search
 
 
 @helper
-def _weigh(graph: Graph, search: Search, bandwidth: float, answer: Array, at: int) -> None:
+def _nearness(graph: Graph, gap: float, bandwidth: float) -> float:
+    square = (gap if graph.status[SQUARED] else gap * gap) / (bandwidth * bandwidth)
+    return 1.0 / (1.0 + square * square)
+
+
+@helper
+def _weigh(graph: Graph, search: Search, bandwidth: float, prior: Array, out: Array) -> None:
     """How much likelier each action is among the near nodes than the encoder thought, as a log."""
-    answer[at] = answer[at + 1] = answer[at + 2] = 0.0
+    out[0] = out[1] = out[2] = 0.0
     total = _PRIOR_COUNT
     for k in range(search.status[POOLED]):
         node, gap = pooled(search, k)
-        square = (gap if graph.status[SQUARED] else gap * gap) / (bandwidth * bandwidth)
-        weight = 1.0 / (1.0 + square * square)
-        answer[at + int(graph.labels[node, 0])] += weight
+        weight = _nearness(graph, gap, bandwidth)
+        out[int(graph.labels[node, ACTION])] += weight
         total += weight
     for k in range(3 if search.status[POOLED] else 0):
-        expected = answer[a.PRIOR + k] * (1.0 - _DOUBT) + _DOUBT / 3.0
-        answer[at + k] = math.log((answer[at + k] / expected + _PRIOR_COUNT) / total)
+        expected = prior[k] * (1.0 - _DOUBT) + _DOUBT / 3.0
+        out[k] = math.log((out[k] / expected + _PRIOR_COUNT) / total)
 
 
 @helper
-def _foresee(track: Array, work: Array, physics: Physics, answer: Array) -> None:
-    """Choose the action, the first of equals, and work out where it takes player and ball."""
-    action = KICK if answer[KICK] >= answer[DASH] else DASH
-    action = action if answer[action] >= answer[TURN] else TURN
-    state = track[ESTIMATE:]
-    first, second = work[OUTPUTS + 3 + 2 * action], work[OUTPUTS + 4 + 2 * action] * answer[a.SIDE]
-    power = clamp(first * POWER_UNIT, 0.0, physics.max_dash_power)
-    angle = clamp(second * ANGLE_UNIT, -180.0, 180.0)
-    if action == KICK:
-        cos, sin = polar(STEP_UNIT, state[BODY])
-        ax, ay = first * cos - second * sin - state[BVX], first * sin + second * cos - state[BVY]
-        power, angle = kick_for(state, ax, ay, physics)
-        power = min(power, physics.maxpower)
-    px, py, bx, by, _ = motion(state, action, power, angle, physics)
-    answer[a.CHOICE] = action
-    moved = state[PX] + px, state[PX + 1] + py, state[BX] + bx, state[BX + 1] + by
-    copy_into(answer[a.POWER :], (power, angle, *moved))
+def _learned_kicks(live: Graph, search: Search, voter: Record) -> int:
+    """List the kicks of the near live nodes in `voter.kicks`. Returns how many."""
+    count = 0
+    for k in range(search.status[POOLED]):
+        node, gap = pooled(search, k)
+        label = live.labels[node]
+        if label[ACTION] == KICK and not math.isnan(label[STEP_X]):
+            weight = _LIVE_KICK_WEIGHT * _nearness(live, gap, voter.bandwidth)
+            copy_into(voter.kicks[count], (weight, float(label[STEP_X]), float(label[STEP_Y])))
+            count += 1
+    return count
 
 
-@kernel
-def vote_nearby(
-    workspace: Pinned[Workspace], trained_graph: Pinned[Graph], live_graph: Pinned[Graph],
-    track: Array, restarts: int, deadline_ns: int,
-) -> None:  # fmt: skip
+@helper
+def vote_on(
+    ballot: Ballot, trained: Graph, live: Graph, track: Record, restarts: int, deadline_ns: int
+) -> None:
     """With `restarts` 0, double them for as long as the answer is close: the closer, the more."""
-    space, trained, live = unpin(workspace), unpin(trained_graph), unpin(live_graph)
-    dials, in_trained, in_live, answer = space.dials, space.in_trained, space.in_live, space.answer
+    thought, voter = ballot.thought[0], ballot.voter[0]
+    in_trained, in_live, probs = ballot.in_trained, ballot.in_live, thought.answer.probs
     begin(in_trained, trained.status[SEED])
     begin(in_live, live.status[SEED])
-    in_trained.status[HEAD_START] = guided_start(space.guide, in_trained.query)
-    most = restarts or int(dials[MOST_RESTARTS])
-    settle = restarts == 0 and dials[SETTLE] != 0
+    in_trained.status[HEAD_START] = guided_start(ballot.guide, in_trained.query)
+    copy_into(voter.evidence[ENCODER], thought.scores)
+    most, settle = restarts or voter.most_restarts, restarts == 0 and voter.settle
     done, goal, more = 0, min(_FIRST_RESTARTS, most) if settle else most, True
     while more:
         while more and done < goal:
@@ -112,53 +131,67 @@ def vote_nearby(
             more = walk(trained, in_trained, due, deadline_ns)
             more |= walk(live, in_live, count, deadline_ns)
             done += count
-        _weigh(trained, in_trained, dials[BANDWIDTH], answer, a.EVIDENCE + 3)
-        _weigh(live, in_live, dials[BANDWIDTH], answer, a.EVIDENCE + 6)
+        _weigh(trained, in_trained, voter.bandwidth, thought.prior, voter.evidence[TRAINED])
+        _weigh(live, in_live, voter.bandwidth, thought.prior, voter.evidence[LIVE])
         for action in range(3):
-            answer[action] = 0.0
+            probs[action] = 0.0
             for source in range(3):
-                answer[action] += dials[source] * answer[a.EVIDENCE + 3 * source + action]
-        softmax(answer[0], answer[1], answer[2], answer)
-        goal = min(2 * done, int(most * (1.0 - lead(answer[:3])) ** _STEEPNESS)) if settle else 0
+                probs[action] += voter.weights[source] * voter.evidence[source, action]
+        softmax(probs[0], probs[1], probs[2], probs)
+        goal = min(2 * done, int(most * (1.0 - lead(probs)) ** _STEEPNESS)) if settle else 0
         more &= done < goal
-    answer[a.RESTARTS] = max(in_trained.status[WALKS], in_live.status[WALKS])
-    _foresee(track, space.work, space.physics[0], answer)
+    thought.answer.restarts = max(in_trained.status[WALKS], in_live.status[WALKS])
+    learned = _learned_kicks(live, in_live, voter)
+    choose_commands(thought, ballot.heads, track, voter.kicks, learned)
+
+
+@helper
+def vote_as_paper_on(
+    ballot: Ballot, trained: Graph, track: Record, restarts: int, deadline_ns: int
+) -> None:
+    """The walks' ends vote. The encoder answers only for an empty graph."""
+    thought, voter, search = ballot.thought[0], ballot.voter[0], ballot.in_trained
+    most, settle = restarts or voter.most_restarts, restarts == 0 and voter.settle
+    decide(trained, search, voter.vote, most, settle, deadline_ns, thought.answer.probs)
+    if search.status[WALKS] == 0:
+        copy_into(thought.answer.probs, thought.prior)
+    thought.answer.restarts = search.status[WALKS]
+    choose_commands(thought, ballot.heads, track, voter.kicks, 0)
 
 
 @kernel
-def vote_by_walks(
-    workspace: Pinned[Workspace], trained_graph: Pinned[Graph], live_graph: Pinned[Graph],  # noqa: ARG001
-    track: Array, restarts: int, deadline_ns: int,
-) -> None:  # fmt: skip
-    """The paper's votes, with the arguments of `vote_nearby`. The prior answers for no nodes."""
-    space, trained = unpin(workspace), unpin(trained_graph)
-    dials, in_trained, answer = space.dials, space.in_trained, space.answer
-    most, settle = restarts or int(dials[MOST_RESTARTS]), restarts == 0 and dials[SETTLE] != 0
-    decide(trained, in_trained, int(dials[VOTE]), most, settle, deadline_ns, answer[:3])
-    if in_trained.status[WALKS] == 0:
-        copy_into(answer, answer[a.PRIOR : a.PRIOR + 3])
-    answer[a.RESTARTS] = in_trained.status[WALKS]
-    _foresee(track, space.work, space.physics[0], answer)
+def vote(
+    ballot: Ballot, trained: Graph, live: Graph, track: Array, restarts: int, deadline_ns: int
+) -> None:
+    """The default vote, on the track that was encoded last."""
+    vote_on(ballot, trained, live, track[0], restarts, deadline_ns)
 
 
 @kernel
-def absorb(
-    graph: Graph,
-    search: Search,
-    rules: Rules,
-    partners: Array,
-    dials: Array,
-    answer: Array,
-    lesson: Array,
-) -> int:
-    """Learn a lesson that has just been voted on. Returns what `attach` does."""
-    node = attach(graph, search, lesson[ACTION : ACTION + 1], rules, partners)
-    for source in range(3 if node >= 0 and dials[VOTE] == NEARBY else 0):
-        evidence = a.EVIDENCE + 3 * source
-        slope = -answer[evidence + int(lesson[ACTION])]
-        for action in range(3):
-            slope += answer[action] * answer[evidence + action]
-        size = 1.0 + _MEMORY * (dials[GRADIENT_SIZES + source] - 1.0) + slope * slope
-        dials[GRADIENT_SIZES + source] = size
-        dials[source] = clamp(dials[source] - _RATE * slope / math.sqrt(size), 0.0, _MAX_WEIGHT)
+def vote_as_paper(
+    ballot: Ballot, trained: Graph, _: Graph, track: Array, restarts: int, deadline_ns: int
+) -> None:
+    """The paper's votes, with the arguments of `vote`."""
+    vote_as_paper_on(ballot, trained, track[0], restarts, deadline_ns)
+
+
+@kernel
+def store_lesson(
+    ballot: Ballot, graph: Graph, search: Search, rules: Rules, partners: Array, lesson: Array,
+    place: int,
+) -> int:  # fmt: skip
+    """Learn a lesson that has just been voted on. `place` and the result are those of `attach`."""
+    thought, voter, action = ballot.thought[0], ballot.voter[0], lesson[0].action
+    step, frame = lesson[0].ball_step, (thought.frame[0], thought.frame[1], thought.frame[2])
+    x, y = local(step[0] / STEP_UNIT, step[1] / STEP_UNIT, frame)
+    copy_into(voter.label, (float(action), x, y))
+    node = attach(graph, search, voter.label[: graph.labels.shape[1]], rules, partners, place)
+    for source in range(3 if node >= 0 and voter.vote == NEARBY else 0):
+        slope = -voter.evidence[source, action]
+        for other in range(3):
+            slope += thought.answer.probs[other] * voter.evidence[source, other]
+        size = 1.0 + _MEMORY * (voter.gradient_sizes[source] - 1.0) + slope * slope
+        voter.gradient_sizes[source] = size
+        moved = voter.weights[source] - _RATE * slope / math.sqrt(size)
+        voter.weights[source] = clamp(moved, 0.0, _MAX_WEIGHT)
     return node

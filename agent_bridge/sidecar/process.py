@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from agent_bridge.config import load_config
 from agent_bridge.errors import DribblecastError
+from agent_bridge.model.files import SHIPPED_MODEL, load_model
 from agent_bridge.model.opponent import OpponentModel
-from agent_bridge.model.store import SHIPPED_MODEL, load_model
 from agent_bridge.sidecar.endpoint import Endpoint
 from agent_bridge.sidecar.locks import is_running
 from agent_bridge.sidecar.log import Log

@@ -1,10 +1,10 @@
 """A profile: a folder in which each sidecar keeps what it has learned, in a file of its own."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from agent_bridge.errors import DribblecastError
-from agent_bridge.model.lessons import as_lessons, load_lessons, save_lessons
+from agent_bridge.model.files import load_lessons, save_lessons
+from agent_bridge.model.lessons import NO_LESSONS, kept_in_profile
 from agent_bridge.sidecar.places import claim_place, profile_folder
 from dribblecast_jit import Array
 
@@ -29,7 +29,7 @@ class Profile:
         player: int | None = None,
         socket: Path | None = None,
     ) -> None:
-        folder = profile_folder(name)
+        folder, self._stored = profile_folder(name), NO_LESSONS
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             number, lock = claim_place(folder, number, player, socket)
@@ -45,8 +45,10 @@ class Profile:
 
     def load(self) -> Array:
         """The lessons that were last saved here."""
-        return load_lessons(self.path) if self.path.exists() else as_lessons([])
+        self._stored = load_lessons(self.path) if self.path.exists() else NO_LESSONS
+        return self._stored
 
-    def save(self, journal: Sequence[bytes]) -> None:
-        """Replace them, atomically."""
-        save_lessons(self.path, as_lessons(journal))
+    def save(self, journal: Array, capacity: int) -> int:
+        """Add lessons to those that were loaded, atomically. Returns how many it then holds."""
+        save_lessons(self.path, kept := kept_in_profile(self._stored, journal, capacity))
+        return len(kept)

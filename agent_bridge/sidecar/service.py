@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from agent_bridge import __version__
-from agent_bridge.model.observe import ACTION
-from agent_bridge.model.opponent import OpponentModel, Session
+from agent_bridge.model import OpponentModel, Session
+from agent_bridge.model.lessons import lessons_in
+from agent_bridge.model.queries import KEYS
+from agent_bridge.model.session import OUTCOMES
 from agent_bridge.sidecar import protocol
 from agent_bridge.sidecar.profile import Profile
 from agent_bridge.sidecar.protocol import Message, RequestError
 from bg_core.simd import clock_ns
-from dribblecast_jit import Array
-from logparse.physics.state import ACTIONS, UNKNOWN
 
 if TYPE_CHECKING:
     from agent_bridge.cases.base import CaseBase
@@ -32,8 +32,7 @@ _USABLE_SHARE = 0.8
 _AUTOMATIC_SHARE = 1 / 30
 """Eleven players may have the same hard question at once, and share the machine."""
 _LATENCY_WINDOW = 1024
-_VIEW_KEYS = ("exact", "ages", "observer", "kicked")
-_QUERY_KEYS = (*_VIEW_KEYS, "cycle", "unum")
+_QUERY_KEYS = frozenset(("exact", *KEYS))
 _SEARCH_KEYS = ("count", "range", "radius", "growth", "within", "relative", "relax")
 
 
@@ -48,11 +47,12 @@ class Service:
         self.counts: Counter[str] = Counter()
         self._cases = cases
         self._sessions: dict[bytes, Session] = {}
-        self._pending: dict[bytes, Array] = {}
+        self._pending: dict[bytes, Session] = {}
+        self._not_learned: Counter[str] = Counter()
         self._timing: tuple[int, int] | None = None
         self._latencies: deque[int] = deque(maxlen=_LATENCY_WINDOW)
         self._started = time.monotonic()
-        self._learned_before = self._saved = model.learned
+        self._learned_before, self._saved = model.learned, self._changes()
 
     def handle(self, client: bytes, request: Message, received_ns: int) -> Message | Job:
         """The reply to a checked request, without `ok` and `id`; or the job that makes it."""
@@ -84,8 +84,10 @@ class Service:
 
     def learn_pending(self) -> None:
         """Learn what the requests so far have taught."""
-        for lesson in self._pending.values():
-            self.model.learn_lesson(lesson)
+        for session in self._pending.values():
+            offered = session.unlearned
+            if not self.model.learn_from(session) and offered:
+                self._not_learned["duplicate"] += 1
         self._pending.clear()
 
     def _window(self, request: Message, received_ns: int) -> tuple[int, int]:
@@ -94,11 +96,11 @@ class Service:
 
     def _predict(self, client: bytes, request: Message, received_ns: int) -> Message:
         start, due = self._window(request, received_ns)
-        session = self._session(client) if "cycle" in request else None
-        query = {key: request[key] for key in _QUERY_KEYS if key in request}
+        session = self._session(client)
+        query = {key: value for key, value in request.items() if key in _QUERY_KEYS}
         if received_ns > due:
-            if session:
-                self.model.observe(session, request["state"], **query)
+            self.model.observe(session, request["state"], **query)
+            self._settle(client, request, session)
             self.counts["shed"] += 1
             raise RequestError(
                 "late", f"it arrived {(received_ns - due) / 1e6:.2f} ms past its deadline"
@@ -113,16 +115,23 @@ class Service:
         reply = answer.as_dict()
         if request.get("cases"):
             reply["cases"] = [case._asdict() for case in self.model.explain(request["cases"])]
-        if session and session.label != UNKNOWN:
-            reply["previous_action"] = ACTIONS[session.label]
+        if previous := session.previous_action:
+            reply["previous_action"] = previous
             self.counts["labelled"] += 1
-            self._defer(client, request, session.lesson)
+        elif warning := session.warning:
+            reply["warning"] = warning
+        self._settle(client, request, session)
         return reply
 
-    def _defer(self, client: bytes, request: Message, lesson: Array) -> None:
-        """Keep a lesson for `learn_pending`, unless the settings or the request forbid learning."""
-        if self.model.config.enabled and request.get("learn", True):
-            self._pending[client] = lesson
+    def _settle(self, client: bytes, request: Message, session: Session) -> None:
+        """Keep what the session's last state taught for `learn_pending`, or count why not."""
+        if not session.unlearned:
+            self._not_learned[OUTCOMES[session.outcome]] += 1
+        elif not (self.model.config.enabled and request.get("learn", True)):
+            self._not_learned["learning_off"] += 1
+            session.unlearned = False
+        if session.unlearned or (session.taught and session.warning):
+            self._pending[client] = session
 
     def _session(self, client: bytes) -> Session:
         """Clients vanish without a word, so the one that asked longest ago makes room."""
@@ -133,14 +142,13 @@ class Service:
         return session
 
     def _learn(self, client: bytes, request: Message) -> Message:
-        view = {key: request[key] for key in _VIEW_KEYS if key in request}
-        lesson = self.model.lesson_for(
-            request["state"], request.get("action"), request.get("next_state"), **view
-        )
-        if lesson is not None:
-            self._defer(client, request, lesson)
-        action = None if lesson is None else ACTIONS[int(lesson[ACTION])]
-        return {"learned": client in self._pending, "action": action}
+        keys = {key: value for key, value in request.items() if key in _QUERY_KEYS}
+        session = self._session(client)
+        given = request["state"], request.get("action"), request.get("next_state")
+        self.model.show(session, *given, **keys)
+        self._settle(client, request, session)
+        reply = {"learned": session.unlearned, "action": session.previous_action}
+        return {**reply, "warning": session.warning} if session.warning else reply
 
     def _similar(self, request: Message, received_ns: int) -> Job:
         cases = self._cases
@@ -160,14 +168,18 @@ class Service:
 
         return search
 
+    def _changes(self) -> int:
+        return self.model.learned + self.model.forgotten
+
     @property
     def unsaved(self) -> bool:
         """Whether the profile lacks something that was learned."""
-        return self.profile is not None and self.model.learned > self._saved
+        return self.profile is not None and self._changes() > self._saved
 
     def save_job(self) -> Job:
         """Take a snapshot of the lessons now, for writing on another thread."""
-        profile, journal, learned = self.profile, list(self.model.journal), self.model.learned
+        profile, journal, changes = self.profile, self.model.journal.snapshot(), self._changes()
+        capacity = self.model.config.capacity
         if profile is None:
             raise RequestError(
                 "unavailable", "this sidecar keeps nothing; start it with --profile NAME"
@@ -175,13 +187,13 @@ class Service:
 
         def save() -> Message:
             try:
-                profile.save(journal)
+                held = profile.save(lessons_in(journal), capacity)
             except OSError as error:
                 raise RequestError(
                     "save_failed", f"{profile.path}: {error.strerror or error}"
                 ) from error
-            self._saved = learned
-            return {"path": str(profile.path), "lessons": len(journal)}
+            self._saved = changes
+            return {"path": str(profile.path), "lessons": held}
 
         return save
 
@@ -195,7 +207,8 @@ class Service:
         }
         return stats | {
             "misses": counts["shed"] + counts["late"],
-            "learned": self.model.learned - self._learned_before,
+            "learned": self.model.learned - self._learned_before - self.model.forgotten,
+            "not_learned": dict(self._not_learned + Counter(taken_back=self.model.forgotten)),
             "nodes": self.model.nodes,
             "clients": len(self._sessions),
             "latency_ms": {

@@ -35,6 +35,9 @@ ALONE, SECOND_KICKER, TACKLER = range(3)
 """Who else could have pushed the ball."""
 
 _ROUNDING = 0.0005
+_ERROR_A_UNIT = 2.2
+"""Three roundings on each axis, of half a unit each."""
+_FLOAT32_ERROR = 5e-6
 _ANGLE_ROUNDING = 0.003
 _COLLISION_FACTOR = -0.1
 _MAX_COLLISION_PUSH = 0.7
@@ -62,6 +65,23 @@ def _decay_within(
 
 
 @helper
+def _is_multiple(state: Array, unit: float) -> bool:
+    for k in range(BODY):
+        if abs(state[k] - unit * np.rint(state[k] / unit)) > _FLOAT32_ERROR:
+            return False
+    return True
+
+
+@helper
+def rounding_error(before: Array, after: Array) -> float:
+    """How far rounding can put a step off. Logs have four decimals; a client may send two."""
+    if not (_is_multiple(before, 0.001) and _is_multiple(after, 0.001)):
+        return _ROUNDING
+    coarse = _is_multiple(before, 0.01) and _is_multiple(after, 0.01)
+    return _ERROR_A_UNIT * (0.01 if coarse else 0.001)
+
+
+@helper
 def _travel(
     before: Array, after: Array, at: int, decay: float, low: float, high: float, rand: float
 ) -> tuple[int, float, float, float, bool]:
@@ -73,22 +93,24 @@ def _travel(
     x, y = after[at] - before[at], after[at + 1] - before[at + 1]
     vx, vy = before[at + PVX], before[at + PVY]
     wx, wy = after[at + PVX], after[at + PVY]
-    noise = rand * length(vx, vy)
+    noise, slack = rand * length(vx, vy), rounding_error(before, after)
     fitted = _decay_within(x, y, wx, wy, low, high, decay)
-    if length(fitted * x - wx, fitted * y - wy) <= _ROUNDING:
-        return FREE, x - vx, y - vy, fitted, length(x - vx, y - vy) > noise + _ROUNDING
+    if length(fitted * x - wx, fitted * y - wy) <= slack:
+        return FREE, x - vx, y - vy, fitted, length(x - vx, y - vy) > noise + slack
 
     # A collision moves the object but keeps the trace of its step in the reversed velocity.
     ux, uy = wx / _COLLISION_FACTOR, wy / _COLLISION_FACTOR
-    stopped = wx == 0.0 and wy == 0.0 and length(vx, vy) > 10.0 * _ROUNDING
+    stopped = wx == 0.0 and wy == 0.0 and length(vx, vy) > 10.0 * slack
     post = length(abs(after[at]) - PITCH_HALF_LENGTH, abs(after[at + 1]) - GOAL_HALF_WIDTH)
     travelled = length(wx, wy) / low
-    if post < travelled + 0.5 and length(x, y) < travelled + _ROUNDING:
+    if post < travelled + 0.5 and length(x, y) < travelled + slack:
         return BOUNCED, math.nan, math.nan, decay, False
     if stopped or not length(x - ux / decay, y - uy / decay) < _MAX_COLLISION_PUSH:
         return RELOCATED, math.nan, math.nan, decay, False
     coasting = _decay_within(vx, vy, ux, uy, low, high, decay)
-    pushed = length(ux / coasting - vx, uy / coasting - vy) > noise + 6.0 * _ROUNDING
+    pushed = length(ux / coasting - vx, uy / coasting - vy) > noise + max(
+        6.0 * _ROUNDING, 11.0 * (slack - _ROUNDING)
+    )
     return COLLIDED, ux / decay - vx, uy / decay - vy, decay, pushed
 
 
@@ -116,6 +138,7 @@ def trace(
     ball, kx, ky, _, struck = _travel(before, after, BX, kept, kept, kept, physics.ball_rand)
     rotation = wrap(after[BODY] - before[BODY])
     action, power, angle = UNKNOWN, math.nan, math.nan
+    in_reach = ball_distance(before) <= widest_reach(physics) + rounding_error(before, after)
 
     if player in (RELOCATED, BOUNCED) or ball == RELOCATED:
         pass
@@ -129,7 +152,7 @@ def trace(
         inertia = physics.inertia_moment + physics.inertia_moment_delta_factor * (fitted - decay)
         moment = rotation * (1.0 + inertia * length(before[PVX], before[PVY]))
         action, angle = TURN, clamp(moment, physics.minmoment, physics.maxmoment)
-    elif struck and rival != TACKLER and ball_distance(before) <= widest_reach(physics) + _ROUNDING:
+    elif struck and rival != TACKLER and in_reach:
         strength, direction = kick_for(before, kx, ky, physics)
         noise = 2.0 * physics.ball_rand * length(before[BVX] + kx, before[BVY] + ky) + _KICK_NOISE
         if rival == SECOND_KICKER:

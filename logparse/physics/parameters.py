@@ -27,7 +27,7 @@ STANDARD: Mapping[str, float] = {
 }  # fmt: skip
 """Server 19 with a player of unknown type. Used where there is no log to read, never for one."""
 
-PHYSICS = np.dtype((np.record, [(name, "f8") for name in STANDARD]))
+PHYSICS = np.dtype((np.record, np.dtype([(name, "f8") for name in STANDARD], align=True)))
 MAX_PLAYER_TYPES = 1024
 
 _SPREAD = ("player_decay_delta_min", "player_decay_delta_max", "kickable_margin_delta_max")

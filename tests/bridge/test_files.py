@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from agent_bridge.config import load_config
 from agent_bridge.errors import DribblecastError
 from agent_bridge.model import load_model, save_model
-from agent_bridge.model.lessons import as_lessons, merge_lessons
-from agent_bridge.model.store import SHIPPED_MODEL
+from agent_bridge.model.files import SHIPPED_MODEL
+from agent_bridge.model.lessons import identities, merge_lessons
 from agent_bridge.training.train import train
 from logparse import LogError
 from support import RUNNING, written
@@ -60,13 +60,15 @@ def rewritten(model_file, path, name, change):
 @pytest.mark.parametrize(
     ("name", "change"),
     [
-        ("exact.edges", lambda edges: edges + 10**6),
-        ("exact.degrees", lambda degrees: degrees[:-1]),
-        ("view.labels", lambda labels: labels + 7),
-        ("exact.links", lambda links: links + np.uint32(2**30)),
-        ("exact.tiles", lambda tiles: tiles * 50),
-        ("exact.weights", lambda weights: weights * np.nan),
-        ("lessons", lambda _: np.zeros((2, 5))),
+        ("exact.graph.edges", lambda edges: edges + 10**6),
+        ("exact.graph.degrees", lambda degrees: degrees[:-1]),
+        ("view.graph.labels", lambda labels: labels + 7),
+        ("exact.trees.hop", lambda hops: hops[::-1]),
+        ("exact.trees.input", lambda inputs: inputs + 500),
+        ("exact.network.layer.hidden2", lambda matrix: matrix[1:]),
+        ("exact.network.layer.kicks", lambda matrix: matrix[:, 1:]),
+        ("exact.network.layer.key", lambda weights: weights * np.nan),
+        ("lessons.action", lambda _: np.zeros((2, 5))),
         ("meta", lambda _: np.array({"pickled": "object"})),
     ],
 )
@@ -113,11 +115,10 @@ def test_merging_counts_a_shared_lesson_once(trained, drill):
     model = trained.copy()
     for state in drill.states[:5]:
         model.learn(state, "dash", exact=True)
-    lessons = as_lessons(model.journal)
-    assert {row.tobytes() for row in merge_lessons([lessons[:3], lessons[2:]])} == set(
-        model.journal
+    lessons = model.lessons()
+    assert sorted(identities(merge_lessons([lessons[:3], lessons[2:]]))) == sorted(
+        identities(lessons)
     )
-    assert len(merge_lessons([lessons[:3], lessons[2:]])) == 5
 
 
 def test_a_config_file_changes_only_what_it_names(model_file, tmp_path):

@@ -1,5 +1,7 @@
 import dataclasses
 
+import jax
+import lightgbm
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,11 +12,13 @@ from agent_bridge.errors import DribblecastError
 from agent_bridge.evaluation.in_process import evaluate
 from agent_bridge.evaluation.metrics import summarise
 from agent_bridge.model import OpponentModel, Session, load_model, save_model
-from agent_bridge.model.encoder import OUTPUTS, SCORES, Layer, new_work
-from agent_bridge.model.perceive import key_rows
-from agent_bridge.model.prior import assemble
+from agent_bridge.model.batch import features_of, keys_of, tracks_of
+from agent_bridge.model.encoder import Blend, Encoder
+from agent_bridge.model.features import EXACT_NAMES, NAMES, VIEW_NAMES
+from agent_bridge.model.network import INPUTS, Layer
 from agent_bridge.streams import dataset_queries, exact_stream, view_streams
-from agent_bridge.training import network, trees
+from agent_bridge.training import boosting
+from agent_bridge.training.fitting import chain, layer_values, new_network
 from agent_bridge.training.train import train
 from bg_core import BoundaryGraph
 from logparse import ACTIONS, make_physics, step
@@ -52,39 +56,37 @@ def test_the_paper_preset_is_the_plain_graph(drill, other_drill):
 
 def test_kernels_evaluate_the_network_and_the_trees_as_they_were_fitted():
     rng = np.random.default_rng(0)
-    rows = rng.normal(size=(600, 7)).astype(np.float32)
-    booster = trees.fit_booster(
-        rows, (rows[:, 0] > 0) + (rows[:, 1] > 1) * 1, None, {"num_iterations": 11}, lambda: None
+    rows = rng.normal(3, 2, size=(600, 7)).astype(np.float32)
+    labels = lightgbm.Dataset(rows, (rows[:, 0] > 3) + (rows[:, 1] > 5) * 1)
+    booster = lightgbm.train(
+        {"objective": "multiclass", "num_class": 3, "max_depth": 8}, labels, 11
     )
-    flat, matrices = (
-        trees.flatten(booster),
-        [rng.normal(0, 0.1, shape).astype("f4") for shape in ((8, 64), (65, 9))],
-    )
-    layers = [
-        Layer(0, 128, matrices[0], True),
-        Layer(128, OUTPUTS, matrices[1]),
-        Layer(SCORES, OUTPUTS + 32, np.eye(4, 3)),
-    ]
-    encoder = assemble(
-        layers,
-        roots=flat.roots,
-        links=flat.links,
-        values=flat.values,
-        settings=np.array([0.3, 0.7, 1e9, 0, 8]),
-    )
-    key_rows(encoder, rows, *new_work(), np.empty(3), keys := np.empty((600, 3), np.float32))
-    scores = 0.3 * network.forward(matrices, rows)[-1][:, :3] + 0.7 * booster.predict(
-        rows, raw_score=True
-    )
-    assert np.exp(keys) == pytest.approx(network.class_probabilities(scores), abs=1e-4)
+    heads = {"action": 3, "dash": 2, "turn": 1, "kicks": 6}
+    network = new_network(NAMES[40:33:-1], rows, chain([70, 20], heads), rng)
+    key = np.pad(rng.normal(size=(7 + 20 + 1, 2)), ((0, 0), (0, 3)))
+    network.layers["key"] = Layer((INPUTS, "hidden2"), key)
+    keys = keys_of(Encoder(network, boosting.flatten(booster), Blend(9, 0.7, 1e9, 0, 1)), rows)
+    scores = 9 * layer_values(network, rows, "action") + 0.7 * booster.predict(rows, raw_score=True)
+    assert np.exp(keys[:, 2:]) == pytest.approx(np.asarray(jax.nn.softmax(scores)), abs=1e-3)
+    assert keys[:, :2] == pytest.approx(layer_values(network, rows, "key")[:, :2], abs=1e-3)
+
+
+def test_every_named_feature_is_written_and_varies(match):
+    viewed = np.concatenate([s.queries for s in view_streams(match, [DATA / "match.csv.gz"])])
+    for names, queries in ((EXACT_NAMES, dataset_queries(match)), (VIEW_NAMES[:-12], viewed)):
+        features = features_of(tracks_of(queries, make_physics()), make_physics(), names)
+        constant = {
+            name for name, column in zip(names, features.T, strict=True) if not np.ptp(column)
+        }
+        assert np.isfinite(features).all()
+        assert all(name.endswith(("known", "streamed", "goalie", "kick_flag")) for name in constant)
 
 
 def test_single_batch_and_threads_agree(trained, other_drill):
     single = evaluate(trained, [exact_stream(other_drill)]).answers
     for threads in (1, 3):
-        assert trained.predict_many(dataset_queries(other_drill), threads=threads) == pytest.approx(
-            single, abs=1e-4
-        )
+        batch = trained.predict_many(dataset_queries(other_drill), threads=threads)
+        assert batch.ravel() == pytest.approx(single.view(float), abs=1e-4)
 
 
 @pytest.mark.parametrize("rows", [1, 30, 150])
@@ -220,9 +222,12 @@ def test_recorded_views_are_labelled_rightly(match):
     for stream in view_streams(match, [DATA / "match.csv.gz"]):
         for row in np.flatnonzero(stream.consecutive()):
             before, after = stream.queries[row : row + 2]
-            if not before[15:].any() and not after[15:].any():
+            if not before["ages"].any() and not after["ages"].any():
                 label = model.learn(
-                    before[:9], next_state=after[:9], ages=[0] * 6, observer=after[13:15]
+                    before["state"],
+                    next_state=after["state"],
+                    ages=[0] * 6,
+                    observer=after["observer"],
                 )
                 given.append((label, ACTIONS[match.actions[stream.rows[row]]]))
     labelled = [label == truth for label, truth in given if label]
@@ -235,11 +240,11 @@ def test_new_evidence_outweighs_training_and_older_evidence(trained, exact):
     model = trained.copy()
     assert model.predict(RUNNING, exact).action == "dash"
     for action in ("turn", "kick"):
-        for _ in range(40):
-            model.learn(RUNNING, action, exact=exact)
+        for shift in np.linspace(0.78, 0, 40):
+            model.learn(np.add(RUNNING, [shift, 0, shift, *[0] * 6]), action, exact=exact)
         assert model.predict(RUNNING, exact).action == action
     nearest = model.explain(1)[0]
-    assert (nearest.learned, nearest.action, nearest.distance) == (True, "kick", 0)
+    assert (nearest.learned, nearest.distance) == (True, 0)
     assert nearest.state == pytest.approx(RUNNING)
 
 

@@ -17,7 +17,7 @@ from agent_bridge.cli.main import exit_code
 from agent_bridge.client import Client
 from agent_bridge.errors import DribblecastError
 from agent_bridge.model import load_model
-from agent_bridge.model.lessons import load_lessons
+from agent_bridge.model.files import load_lessons
 from agent_bridge.sidecar.endpoint import Endpoint
 from agent_bridge.sidecar.locks import Lock
 from agent_bridge.sidecar.options import Options

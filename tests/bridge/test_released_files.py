@@ -10,7 +10,7 @@ import pytest
 
 from agent_bridge.cases.base import CaseBase
 from agent_bridge.model import Session, load_model
-from agent_bridge.model.lessons import load_lessons
+from agent_bridge.model.files import load_lessons
 from logparse import Dataset
 from support import DATA
 

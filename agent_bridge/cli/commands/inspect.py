@@ -162,20 +162,20 @@ def _model(path: Path) -> Facts:
 
     model = load_model(path)
     nodes = {
-        kind: len(expert.trained_cases)
+        kind: len(expert.cases)
         for kind, expert in zip(("exact", "view"), model.experts, strict=False)
     }
     return {
         **model.about,
         "nodes": nodes,
-        "lessons": len(model.journal),
+        "lessons": len(model.own_lessons),
         "seed": model.seed,
         "config": vars(model.config),
     }
 
 
 def _profile(path: Path) -> Facts:
-    from agent_bridge.model.lessons import load_lessons
+    from agent_bridge.model.files import load_lessons
 
     return {"lessons": len(load_lessons(path))}
 

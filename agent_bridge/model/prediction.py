@@ -1,0 +1,147 @@
+"""What `predict` and `explain` return."""
+
+import math
+import struct
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from agent_bridge.model.records import ANSWER, Record
+from logparse.physics.state import ACTIONS, TURN
+
+_FIELDS: Any = ANSWER.fields
+_AT = {name: offset // 8 for name, (_, offset) in _FIELDS.items()}
+_ACTION, _ACTION_NAMES = _AT["action"], dict(enumerate(ACTIONS))
+unpack_answer: Any = struct.Struct(f"{ANSWER.itemsize // 8}d").unpack_from
+
+
+def named_parameters(action: int, power: float, angle: float) -> dict[str, float]:
+    """Parameters under the names that the simulator's commands give them."""
+    return {"moment": angle} if action == TURN else {"power": power, "direction": angle}
+
+
+class Prediction(tuple[float, ...]):
+    """What the dribbler will do next, in the frame of the query.
+
+    As a tuple it is a row of `predict_many`, and begins with the three probabilities.
+
+    >>> from agent_bridge.model import OpponentModel
+    >>> answer = OpponentModel.untrained().predict([10, 5, 8, 5, -0.35, 0, -0.6, 0, 180])
+    >>> answer.action, answer.params, answer.next_ball
+    ('dash', {'power': 100.0, 'direction': 0.0}, (7.4, 5.0))
+    """
+
+    __slots__ = ()
+    extra: Mapping[str, Any] = {}
+    """The keys of the reply that are given only on request."""
+
+    def _field(self, name: str, count: int) -> tuple[float, ...]:
+        return self[_AT[name] : _AT[name] + count]
+
+    @property
+    def action(self) -> str:
+        """ "kick", "dash" or "turn"."""
+        return _ACTION_NAMES[self[_ACTION]]  # type: ignore[index]
+
+    @property
+    def probs(self) -> dict[str, float]:
+        """Each action's probability."""
+        return {"kick": self[0], "dash": self[1], "turn": self[2]}
+
+    @property
+    def restarts(self) -> int:
+        """The r_a that was reached."""
+        return int(self[_AT["restarts"]])
+
+    @property
+    def dribbling(self) -> bool:
+        """Whether the state looks like a player on the ball."""
+        return self[_AT["dribbling"]] != 0
+
+    @property
+    def params(self) -> dict[str, float]:
+        """The action's power and direction, or its moment."""
+        return named_parameters(int(self[_ACTION]), self[_AT["power"]], self[_AT["angle"]])
+
+    @property
+    def all_params(self) -> dict[str, dict[str, float]]:
+        """The `params` of each action, were he to take it."""
+        powers, angles = _AT["powers"], _AT["angles"]
+        return {
+            name: named_parameters(k, self[powers + k], self[angles + k])
+            for k, name in _ACTION_NAMES.items()
+        }
+
+    @property
+    def next_player(self) -> tuple[float, ...]:
+        """Where the action takes the dribbler."""
+        return self._field("next_player", 2)
+
+    @property
+    def next_ball(self) -> tuple[float, ...]:
+        """Where the action takes the ball."""
+        return self._field("next_ball", 2)
+
+    @property
+    def scenarios(self) -> list[dict[str, Any]] | None:
+        """With `horizon`: maps of `p`, `kind`, `ball` and `player`, likeliest first."""
+        return self.extra.get("scenarios")
+
+    @property
+    def release(self) -> float | None:
+        """With `horizon`: the chance that he gives the ball away within three cycles."""
+        return self.extra.get("release")
+
+    @property
+    def receivers(self) -> list[float] | None:
+        """With `horizon`: for each of `opponents`, the chance that a pass goes to him."""
+        return self.extra.get("receivers")
+
+    @property
+    def advice(self) -> dict[str, Any] | None:
+        """With `defender`: his best command and its chance, if he can contest the ball."""
+        return self.extra.get("advice")
+
+    @property
+    def warning(self) -> dict[str, str] | None:
+        """`code` and `message`, if this model cannot give something that was asked for."""
+        return self.extra.get("warning")
+
+    def as_dict(self) -> dict[str, Any]:
+        """Everything, as the sidecar replies it."""
+        action, all_params = self.action, self.all_params
+        return {
+            "action": action,
+            "probs": self.probs,
+            "restarts": self.restarts,
+            "dribbling": self.dribbling,
+            "params": all_params[action],
+            "all_params": all_params,
+            "next_player": self.next_player,
+            "next_ball": self.next_ball,
+            **self.extra,
+        }
+
+    def __repr__(self) -> str:
+        return f"Prediction({self.action}, {max(self[:3]):.3f}, {self.params})"
+
+
+class ExtendedPrediction(Prediction):
+    """A prediction that has an `extra` of its own."""
+
+
+class Case(NamedTuple):
+    """A stored transition that is near a query."""
+
+    distance: float
+    learned: bool
+    """Whether it was learned online, not in training."""
+    state: list[float]
+    action: str
+    params: dict[str, float]
+
+    @classmethod
+    def of(cls, distance: float, learned: bool, case: Record) -> "Case":
+        """From a `CASE`."""
+        named = named_parameters(case["action"], float(case["power"]), float(case["angle"]))
+        known = {name: value for name, value in named.items() if not math.isnan(value)}
+        return cls(distance, learned, case["state"].tolist(), ACTIONS[case["action"]], known)
