@@ -51,7 +51,7 @@ def one_walk(graph, search, head_start):
 def test_a_head_start_shortens_a_walk_and_ends_it_no_farther():
     rng = np.random.default_rng(0)
     model = BoundaryGraph(4, links=6, keep_all=True).fit(rng.random((4000, 3)), np.zeros(4000))
-    graph, search, results = model.files_.graph, new_search(8, 1, 0), []
+    graph, search, results = model.store_.graph, new_search(8, 1, 0), []
     guide = build_guide(graph.points)
     for query in rng.random((200, 3)):
         search.query[:3] = query
