@@ -10,6 +10,7 @@ import numpy as np
 from agent_bridge.model import OpponentModel, Session
 from agent_bridge.report.held_out import HeldOut
 from agent_bridge.report.spells import Play, reaches
+from agent_bridge.streams import dataset_queries, query_arguments
 from dribblecast_jit import Array
 from logparse.datasets.columns import KEEP, PASS, SHOT
 from logparse.datasets.dataset import Dataset
@@ -74,7 +75,7 @@ def rounded(values: Any, digits: int = 2) -> Any:
 
 
 def _episode(model: OpponentModel, rows: Dataset, spell: Any) -> dict[str, Any]:
-    session, steps = Session(), []
+    session, steps, queries = Session(), [], dataset_queries(rows)
     cycles, states = rows["cycle"].tolist(), rows.states
     # Each row stands for the cycles up to the next row, and the last for those to the spell's end.
     spans = [*np.diff(cycles), int(np.nan_to_num(rows["ends_in"][-1]))]
@@ -88,7 +89,7 @@ def _episode(model: OpponentModel, rows: Dataset, spell: Any) -> dict[str, Any]:
                 "state": rounded(state),
                 "did": rows["action"][row],
                 **_players(rows, row),
-                "said": _said(model, session, rows, row),
+                "said": _said(model, session, queries[row]),
             }
         )
         paths = np.hstack([rows[name][row] for name in ("player_path", "ball_path")]) + state[:PVX]
@@ -136,14 +137,8 @@ def _players(rows: Dataset, row: int) -> dict[str, Any]:
     return {"ours": ours, "theirs": _numbered(rows["opponents"][row])}
 
 
-def _said(model: OpponentModel, session: Session, rows: Dataset, row: int) -> dict[str, Any]:
-    answer = model.predict(
-        rows.states[row],
-        exact=True,
-        session=session,
-        cycle=int(rows["cycle"][row]),
-        unum=int(rows["unum"][row]),
-    )
+def _said(model: OpponentModel, session: Session, query: Any) -> dict[str, Any]:
+    answer = model.predict(**query_arguments(query), session=session)
     cases = [
         {"distance": rounded(case.distance), "action": case.action, "state": rounded(case.state)}
         for case in model.explain(_CASES)

@@ -7,8 +7,8 @@ one must be, so that a team without habits gets any finding in at most one repor
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from agent_bridge.evaluation.intervals import RISK, Share
 from agent_bridge.report.habits import LONG_GAP
-from agent_bridge.report.intervals import RISK, Share
 from agent_bridge.report.players import THIN
 from logparse.formats.frames import TEAM_SIZE
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from agent_bridge.report.intervals import Share
+from agent_bridge.evaluation.intervals import Share
 from dribblecast_jit import Array
 from logparse.datasets.columns import KEEP, PASS, SHOT
 from logparse.physics.state import GOAL_HALF_WIDTH, PITCH_HALF_LENGTH, PITCH_HALF_WIDTH

@@ -13,11 +13,11 @@ from typing import Any
 from tqdm import tqdm
 
 from agent_bridge.errors import DribblecastError
+from agent_bridge.evaluation.intervals import Share
 from agent_bridge.evaluation.metrics import summarise
 from agent_bridge.report import episodes, habits, players, spells
 from agent_bridge.report.findings import find
 from agent_bridge.report.held_out import CURVE_ROWS, FOLDS, predict_held_out
-from agent_bridge.report.intervals import Share
 from logparse.datasets.dataset import Dataset
 from logparse.formats.atomic import replace_atomically
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from agent_bridge.evaluation.intervals import Share, mean_and_margin
 from agent_bridge.evaluation.metrics import Scored, reach_rule
 from agent_bridge.report.habits import describe_spells, describe_touches
-from agent_bridge.report.intervals import Share, mean_and_margin
 from agent_bridge.report.spells import Play, places, reaches
 from dribblecast_jit import Array
 from logparse.datasets.dataset import Dataset

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent_bridge.evaluation.intervals import Share
 from agent_bridge.report.findings import find
 from agent_bridge.report.habits import CAUSES, WAYS, describe_spells, describe_touches
-from agent_bridge.report.intervals import Share
 from agent_bridge.report.spells import SPELL, TOUCH, read_play
 from logparse import Dataset
 from logparse.datasets.columns import KEEP, PASS, SHOT
