@@ -26,7 +26,9 @@ from benchmarks.pitch import HOST, PLANNER, PLAYER_PORT, SHIPPED, Pitch, Team, a
 DRIBBLER_TEAM = "Dribbler"
 _DRIBBLER, _DEFENDER = 10, 6
 _DEADLINE_MS = 200.0
-_OPTIONS = ("coach=true", "half_time=-1", "use_offside=false", "fullstate_l=true")
+_OPTIONS = (
+    "coach=true", "half_time=-1", "use_offside=false", "fullstate_l=true", "synch_micro_sleep=100",
+)  # fmt: skip
 
 
 def add_options(parser: ArgumentParser) -> None:

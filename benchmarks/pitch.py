@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -19,6 +20,10 @@ from agent_bridge.sidecar.spawn import connect, running_sidecar
 HOST, PLAYER_PORT, TRAINER_PORT = "127.0.0.1", 6000, 6001
 PLANNER, SHIPPED = "planner", "shipped"
 _JOIN_LIMIT_S = 60.0
+
+
+class Spoiled(DribblecastError):
+    """A game in which a program crashed or missed a cycle."""
 
 
 class Team(NamedTuple):
@@ -61,7 +66,10 @@ class Pitch:
     def _start(
         self, words: list[str], folder: Path, log: str, endpoint: str = ""
     ) -> "subprocess.Popen[bytes]":
-        environment = {**os.environ, "HOME": str(self.folder), ENDPOINT_VARIABLE: endpoint}
+        environment = {
+            **os.environ, "HOME": str(self.folder), ENDPOINT_VARIABLE: endpoint,
+            "DRIBBLECAST_SYNCH": "1",
+        }  # fmt: skip
         with (self.folder / f"{log}.txt").open("ab") as output:
             process = subprocess.Popen(
                 words, cwd=folder, env=environment, stdout=output, stderr=output
@@ -73,7 +81,7 @@ class Pitch:
         """Start a client. If he is to have a number, wait until he is on the pitch."""
         self._clients.append(self._start(team.command(role), team.folder, "clients", endpoint))
         end = time.monotonic() + _JOIN_LIMIT_S
-        while unum and f'(p "{team.name}" {unum}' not in self._look():
+        while unum and not re.search(rf'\(p "{team.name}" {unum}\b', self._look()):
             if time.monotonic() > end or self._clients[-1].poll() is not None:
                 output = (self.folder / "clients.txt").read_text(errors="replace")[-500:]
                 raise DribblecastError(f"number {unum} of {team.folder} did not join: {output}")
@@ -92,11 +100,11 @@ class Pitch:
         return Shirt(team.name, unum)
 
     def check(self) -> None:
-        """Raise unless every client is still running and none has missed a cycle."""
-        if crashed := sum(client.poll() is not None for client in self._clients):
-            raise DribblecastError(f"{crashed} clients ended early")
+        """Raise `Spoiled` if a program has crashed or missed a cycle."""
+        if crashed := sum(bool(each.poll()) for each in (self.server, *self._clients)):
+            raise Spoiled(f"{crashed} programs crashed")
         if missed := (self.folder / "server.txt").read_text().count("missed a cycle"):
-            raise DribblecastError(f"clients missed {missed} cycles")
+            raise Spoiled(f"clients missed {missed} cycles")
 
     def finish(self, log: Path | None) -> None:
         """Stop the server, and keep its log under this name."""

@@ -16,11 +16,11 @@ import zmq
 import logparse.physics
 from agent_bridge.model.advice import rules
 from agent_bridge.model.advice.motion import move_defender
-from agent_bridge.model.advice.rules import DASH_RATE, DBODY, DVX, DVY, DX, DY, INERTIA, VIEWED
+from agent_bridge.model.advice.rules import DASH_RATE, DBODY, DVX, DVY, DX, DY, HIS_REACH, INERTIA
 from dribblecast_jit import Array, Compiler
 from logparse.physics.parameters import Physics, make_physics
 from logparse.physics.state import BVX, BVY, BX, BY, DASH, TURN, length, wrap
-from logparse.physics.tackles import tackle_chance
+from logparse.physics.tackles import clearing, tackle_chance
 
 HORIZON = 14
 _PLANS = np.array(
@@ -69,8 +69,7 @@ def _best_plan(contest: Array, plans: Array, physics: Physics, scratch: Array) -
 def plan(contest: Array, *_: object) -> dict[str, Any]:
     """Advice as a sidecar gives it. Its `chance` is a constant, because the planner has none."""
     if tackle_chance(*rules.ball_from_defender(contest), _PHYSICS) >= rules.SURE_TACKLE:
-        direction = float(np.clip(wrap(-contest[DBODY]), -90, 90))
-        return {"command": "tackle", "direction": direction, "chance": 1.0}
+        return {"command": "tackle", "direction": clearing(contest[DBODY]), "chance": 1.0}
     best, angle = _best_plan(contest, _PLANS, _PHYSICS, np.empty(2 * len(contest)))
     if _PLANS[best, 0] == TURN:
         return {"command": "turn", "moment": angle, "chance": 1.0}
@@ -90,7 +89,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
     }  # fmt: skip
     if "defender" in request:
         contest = rules.make_contests(np.array(state), request["defender"])
-        contest[DASH_RATE:VIEWED] = request.get("defender_type", rules.STANDARD_TYPE)
+        contest[DASH_RATE:HIS_REACH] = request.get("defender_type", rules.STANDARD_TYPE)
         reply["advice"] = plan(contest)
     if "horizon" in request:
         odds = [1 / (1 + math.dist(state[:BX], him[:2])) ** 2 for him in request["opponents"]]
@@ -101,7 +100,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
 def serve(endpoint: str) -> None:
     """Answer requests until the process is ended."""
     plan(rules.duel_starts(1, np.random.default_rng())[0])
-    socket = zmq.Context.instance().socket(zmq.ROUTER)
+    socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.ROUTER)
     socket.bind(endpoint)
     while True:
         *envelope, body = socket.recv_multipart()

@@ -53,3 +53,16 @@ def foul_chance(state: Array, x: float, y: float, physics: Physics) -> float:
         and abs(wrap(state[BODY] - line)) <= 90.0
     )
     return _FOUL_DETECTED if through else 0.0
+
+
+def clearing(body: float) -> float:
+    """The direction of tackle that sends the ball fastest along +x.
+
+    A tackle's power falls evenly with its direction, to nothing at 180 degrees.
+
+    >>> clearing(0.0), clearing(90.0)
+    (0.0, -60.0)
+    """
+    return float(
+        max(range(-170, 180, 10), key=lambda way: polar(180 - abs(way), float(body) + way)[0])
+    )

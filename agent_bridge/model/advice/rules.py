@@ -10,13 +10,15 @@ import numpy as np
 
 from dribblecast_jit import Array, helper
 from logparse.physics.parameters import Physics
-from logparse.physics.state import BODY, BX, BY, PITCH_HALF_WIDTH, PX, PY, length, wrap
+from logparse.physics.state import BODY, BX, BY, PITCH_HALF_WIDTH, PX, PY, length
 from logparse.physics.tackles import tackle_chance, turned
 
 DX, DY, DVX, DVY, DBODY = range(BODY + 1, BODY + 6)
 DASH_RATE, DECAY, INERTIA, REACH = range(DBODY + 1, DBODY + 5)
 """The defender's type."""
-VIEWED = REACH + 1
+HIS_REACH = REACH + 1
+"""The dribbler's kickable distance."""
+VIEWED = HIS_REACH + 1
 """1 if the state is a player's own view, 0 if it is exact."""
 SUPPORTED = VIEWED + 1
 """1 if the dribbler has team-mates on the pitch."""
@@ -31,10 +33,10 @@ DUEL_METRES = 15.0
 
 
 def make_contests(states: Array, defenders: Array) -> Array:
-    """Exact contests of a lone dribbler and a defender of type 0, who is (x, y, vx, vy, body)."""
+    """Exact contests of two lone players of type 0. A defender is (x, y, vx, vy, body)."""
     contests = np.zeros((*np.shape(states)[:-1], CONTEST_SIZE))
     contests[..., :DX], contests[..., DX:DASH_RATE] = states, defenders
-    contests[..., DASH_RATE:VIEWED] = STANDARD_TYPE
+    contests[..., DASH_RATE:VIEWED] = *STANDARD_TYPE, STANDARD_TYPE[-1]
     return contests
 
 
@@ -47,7 +49,8 @@ def duel_starts(count: int, rng: np.random.Generator) -> Array:
     contests = make_contests(np.zeros((count, DX)), np.zeros(DASH_RATE - DX))
     for x, y, place in ((PX, PY, player), (BX, BY, ball), (DX, DY, defender)):
         contests[:, x], contests[:, y] = place.real, place.imag
-    contests[:, BODY], contests[:, DBODY] = wrap(np.degrees(heading)), np.degrees(line) - 180
+    contests[:, BODY] = np.angle(ball - player, deg=True)
+    contests[:, DBODY] = np.angle(player - defender, deg=True)
     return contests
 
 

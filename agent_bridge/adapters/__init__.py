@@ -1,0 +1,1 @@
+"""Files that a team copies into its own code."""

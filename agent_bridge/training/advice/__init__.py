@@ -1,0 +1,1 @@
+"""Learning how the dribbler meets a defender, and the best response to that."""
