@@ -19,7 +19,7 @@ from logparse.datasets.dataset import Dataset
 FOLDS = 3
 CURVE_ROWS = (100, 400, 1600)
 _MOST_TRAINING_ROWS = 8000
-_EFFORT = 0.5
+_EFFORT = 0.2
 
 
 class HeldOut(NamedTuple):
