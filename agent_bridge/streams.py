@@ -77,10 +77,12 @@ def view_streams(
     *,
     streamed: bool = True,
     scene: bool = True,
+    every_game: bool = True,
 ) -> list[Stream]:
     """One stream for each observer of each game. A source is a file of views or a folder of them.
 
     A file belongs to the game of the same name, or to the only game if it is the only file.
+    Without `every_game`, it is enough that some game has one.
     """
     files = [
         file
@@ -91,6 +93,8 @@ def view_streams(
     for game in games:
         name = str(game["game"][0])
         file = files[0] if len(files) == len(games) == 1 else by_name.get(name)
+        if file is None and not every_game and by_name.keys() & set(dataset["game"]):
+            continue
         if file is None:
             raise DribblecastError(f"no views for the game {name}: expected {name}.csv or .csv.gz")
         streams += [

@@ -42,7 +42,7 @@ def match():
 @pytest.fixture(scope="session")
 def trained(drill):
     """Shared by all tests: copy it before it learns."""
-    return train(drill, dataclasses.replace(load_config(), effort=0.4))
+    return train(drill, dataclasses.replace(load_config(), effort=0.4), base=None)
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,6 @@ from tqdm import tqdm
 
 from agent_bridge.cli.output import note
 from agent_bridge.errors import DribblecastError
-from agent_bridge.streams import Stream, exact_stream, view_streams
 from logparse.datasets.inputs import Collected, collect
 from logparse.formats.archive import is_archive
 from logparse.formats.batch import Progress
@@ -50,14 +49,6 @@ def read_rows(options: Namespace) -> Collected:
             reasons = "nobody has the ball" if found.frames else "it holds no frames and no rows"
         raise DribblecastError(f"the input gives no rows ({reasons})")
     return found
-
-
-def read_streams(options: Namespace) -> list[Stream]:
-    """The rows, or the recorded views of them."""
-    dataset, streamed = read_rows(options).dataset, not options.no_history
-    if options.views:
-        return view_streams(dataset, options.views, streamed=streamed)
-    return [exact_stream(dataset, streamed=streamed)]
 
 
 def check_output(options: Namespace, also_read: Iterable[Path] = ()) -> None:

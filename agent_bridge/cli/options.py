@@ -5,8 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from agent_bridge.config import MAX_RESTARTS
-
 ENDPOINT_HELP = (
     "ipc://PATH or tcp://HOST:PORT (default: $DRIBBLECAST_ENDPOINT, else a private ipc path)"
 )
@@ -85,22 +83,3 @@ def add_output(parser: ArgumentParser, name: str, what: str) -> None:
 def add_json(parser: ArgumentParser) -> None:
     """The switch `--json`."""
     parser.add_argument("--json", action="store_true", help="print JSON")
-
-
-def add_scoring(parser: ArgumentParser) -> None:
-    """The options that `read_streams` and `say_scores` take."""
-    add_inputs(parser)
-    parser.add_argument(
-        "--views",
-        type=Path,
-        action="append",
-        metavar="PATH",
-        help="send these recorded views, a file or a folder, and score them against the logs",
-    )
-    parser.add_argument(
-        "--no-history", action="store_true", help="send each state alone, without cycle"
-    )
-    parser.add_argument(
-        "--restarts", type=between(int, 1, MAX_RESTARTS), metavar="N", help="exactly this r_a"
-    )
-    add_json(parser)

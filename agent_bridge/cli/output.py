@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 
@@ -48,59 +48,3 @@ def _cell(value: object) -> str:
             else f"{value:,.0f}"
         )
     return "" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
-
-
-def say_headline(summary: Mapping[str, Any]) -> None:
-    """The error beside the two simple baselines."""
-    baselines = summary["baselines"]
-    errors = {
-        "dribblecast": summary["error"],
-        "kick if in reach, else dash": baselines["kick_if_in_reach"],
-        "always dash": baselines["always_dash"],
-    }
-    say_table(
-        [f"{summary['rows']:,} rows", "error %"],
-        [(name, 100 * error) for name, error in errors.items()],
-    )
-    if "latency_ms" in summary:
-        latency, labels = summary["latency_ms"], summary["labels"]
-        say(f"round trip: p50 {latency['p50']:.3f} ms, p99 {latency['p99']:.3f} ms")
-        say(f"missed: {summary['misses']:,} of {summary['requests']:,} requests")
-        say(
-            f"labelled: {labels['labelled']:,} of {labels['consecutive']:,} consecutive rows, "
-            f"{labels['right']:,} rightly"
-        )
-        say(f"rows learned: {summary['learned']:,}\n")
-
-
-def say_scores(summary: Mapping[str, Any], as_json: bool) -> None:
-    """Everything that `eval` and `replay` measure."""
-    if as_json:
-        say_json(summary)
-        return
-    say_headline(summary)
-    recall = {name: share and 100 * share for name, share in summary["recall"].items()}
-    confusion = summary["confusion"]
-    say_table(
-        ["did \\ predicted", *confusion, "recall %"],
-        [(did, *row.values(), recall[did]) for did, row in confusion.items()],
-    )
-    say_table(
-        ["rows", "confidence", "accuracy"], [tuple(row.values()) for row in summary["calibration"]]
-    )
-    say(
-        f"expected calibration error {summary['calibration_error']:.3f}, mean r_a "
-        f"{summary['mean_restarts']:.1f}\n"
-    )
-    for key, titles in (
-        ("parameters", ["median error", "dribblecast", "class median"]),
-        ("next_position", ["next position, mean error in m", "dribblecast", "coasting"]),
-    ):
-        if summary[key]:
-            say_table(
-                titles,
-                [
-                    (name.replace("_", " "), *errors.values())
-                    for name, errors in summary[key].items()
-                ],
-            )

@@ -36,7 +36,6 @@ def evaluate(
             streams,
             [model.predict_many(s.queries, restarts, threads).view(ANSWER)[:, 0] for s in streams],
         )
-    model.warm_up()
     with tqdm(total=total, unit=" rows", disable=None if progress else True, leave=False) as bar:
         answers = [
             _one_by_one(model.copy() if learn else model, s, learn, restarts, bar) for s in streams

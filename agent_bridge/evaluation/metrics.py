@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agent_bridge.errors import DribblecastError
+from agent_bridge.evaluation.intervals import Share
 from agent_bridge.model.records import ANSWER, join
 from agent_bridge.streams import Stream
 from dribblecast_jit import Array
@@ -57,18 +58,9 @@ def tie_to_truth(streams: Sequence[Stream], answers: Sequence[Array]) -> Scored:
 
 
 def error_interval(scored: Scored) -> tuple[float, float]:
-    """The 95% interval of the error. Wilson's, for as many independent rows as would vary as much
-    as these spells on the ball do: one spell's rows, and the views of them, err together.
-    """
-    truth, wrong = scored.truth, scored.wrong
-    games = np.unique(truth["game"].astype(str), return_inverse=True)[1]
-    spells = np.unique(games << 32 | truth["episode"], return_inverse=True)[1]
-    error, rows = wrong.mean(), float(len(wrong))
-    if variance := np.square(np.bincount(spells, wrong - error)).sum() / rows**2:
-        rows = min(rows, error * (1 - error) / variance)
-    extra = 1.96**2 / rows
-    middle, half = error + extra / 2, (extra * error * (1 - error) + extra**2 / 4) ** 0.5
-    return max(0.0, float((middle - half) / (1 + extra))), float((middle + half) / (1 + extra))
+    """The 95% interval of the error. The rows of one spell on the ball, or game, err together."""
+    games = np.unique(scored.truth["game"].astype(str), return_inverse=True)[1]
+    return Share.among(scored.wrong, games << 32 | scored.truth["episode"], games).interval()
 
 
 def calibration(scored: Scored) -> list[dict[str, float]]:

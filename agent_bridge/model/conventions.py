@@ -3,12 +3,24 @@
 import math
 
 from agent_bridge.model.records import Record, record
-from agent_bridge.model.tracking import is_dribbling
 from dribblecast_jit import Array, helper
-from logparse.physics.forward import clamp
+from logparse.physics.forward import ball_distance, clamp, reach
 from logparse.physics.inverse import rounding_error
 from logparse.physics.parameters import Physics
-from logparse.physics.state import BODY, BX, KICK, PVX, PVY, PX, UNKNOWN, bearing, length, wrap
+from logparse.physics.state import (
+    BODY,
+    BX,
+    FACE_AGE,
+    KICK,
+    PVX,
+    PVY,
+    PX,
+    UNKNOWN,
+    VEL_AGE,
+    bearing,
+    length,
+    wrap,
+)
 
 FAULTS = ("radians", "attack_direction", "not_exact", "other_physics")
 NO_FAULT, RADIANS, ATTACK_DIRECTION, NOT_EXACT, OTHER_PHYSICS = range(-1, len(FAULTS))
@@ -30,6 +42,7 @@ _RADIANS_LEVEL = 6.0
 _RETREAT_LEVEL = 60.0
 _MISFIT_LEVEL = 8.0
 _STRANGE_LEVEL = 10.0
+_DRIBBLE_CYCLES = 8.0
 _RUNNING = 0.1
 _FULL_CIRCLE = 2.0 * math.pi + 0.01
 _ALIKE = 20.0
@@ -75,14 +88,16 @@ def check_conventions(signs: Record, player: Record, physics: Physics) -> None:
     state = query.state
     speed = length(state[PVX], state[PVY])
     if math.fabs(state[BODY]) > _FULL_CIRCLE:
-        signs.radians = 0.0
-    elif speed > _RUNNING:
+        signs.radians = -math.inf  # no angle in radians is so large
+    elif speed > _RUNNING and signs.radians >= 0.0 and query.ages[FACE_AGE] == 0.0:
         heading = bearing(state[PVX], state[PVY])
         as_radians = math.fabs(wrap(heading - math.degrees(state[BODY]))) < _ALIKE
         as_degrees = math.fabs(wrap(heading - state[BODY])) < _ALIKE
         change = (1.0 if as_radians else 0.0) - (1.0 if as_degrees else 0.0)
         signs.radians = _counted(signs.radians, change, _RADIANS_LEVEL)
-    if speed > _RUNNING and is_dribbling(query):
+    # The opponent nearest the ball may be chasing one of ours, and then he rightly runs towards +x.
+    has_ball = player.now.since_kick <= _DRIBBLE_CYCLES or ball_distance(state) <= reach(physics)
+    if speed > _RUNNING and has_ball and query.ages[VEL_AGE] == 0.0:
         signs.retreat = _counted(signs.retreat, state[PVX] / speed, _RETREAT_LEVEL)
     if query.cycle == before.cycle + 1.0 and query.unum == before.unum and query.unum > 0.0:
         if query.exact and before.exact:

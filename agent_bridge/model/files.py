@@ -8,14 +8,17 @@ import dataclasses
 import os
 from pathlib import Path
 
+import numpy as np
+
 from agent_bridge.config import Config, load_config
 from agent_bridge.errors import DribblecastError
 from agent_bridge.model.expert import Expert
 from agent_bridge.model.lessons import checked_lessons
 from agent_bridge.model.migrations import upgraded
-from agent_bridge.model.opponent import NOTHING_SEEN, OpponentModel
+from agent_bridge.model.opponent import OpponentModel
 from agent_bridge.model.parts import prefixed, within
 from agent_bridge.model.records import LESSON, columns_of, from_columns
+from agent_bridge.model.trained import OPTIONAL_PARTS, Trained
 from dribblecast_jit import Array
 from logparse.formats.archive import damage_named, open_archive, write_archive
 from logparse.physics.parameters import make_physics, physics_values
@@ -37,12 +40,15 @@ def save_model(model: OpponentModel, path: PathLike, *, compress: bool = False) 
         "config": dataclasses.asdict(model.config),
         "physics": physics_values(model.physics[0]),
         "seed": model.seed,
-        "about": model.about,
+        "about": dict(model.about),
     }
     arrays = prefixed("lessons", columns_of(model.lessons())) | {"seen": model.seen}
-    for name, part in zip(_EXPERTS[model.config.features], model.experts, strict=True):
-        meta[name], own = part.export()
-        arrays |= prefixed(name, own)
+    parts = dict(zip(_EXPERTS[model.config.features], model.experts, strict=True))
+    parts |= {name: getattr(model.trained, name) for name in OPTIONAL_PARTS}
+    for name, part in parts.items():
+        if part is not None:
+            meta[name], own = part.export()
+            arrays |= prefixed(name, own)
     write_archive(path, "model", FORMAT_VERSION, meta, arrays, compress=compress)
 
 
@@ -72,9 +78,15 @@ def load_model(
             Expert.restore(meta[name], within(name, arrays), served, seed)
             for name in _EXPERTS[served.features]
         ]
-        about, own = dict(meta["about"]), _lessons(arrays)
-        seen = arrays.get("seen", NOTHING_SEEN).astype("u8").ravel()
-    model = OpponentModel(served, experts, physics, seed, about, own, seen)
+        parts = {
+            name: kind.restore(meta[name], within(name, arrays))
+            for name, kind in OPTIONAL_PARTS.items()
+            if name in meta
+        }
+        seen = arrays.get("seen", np.empty(0)).astype(np.uint64).ravel()
+        trained = Trained(tuple(experts), physics, seed, dict(meta["about"]), seen, **parts)
+        own = _lessons(arrays)
+    model = OpponentModel(served, trained, own)
     if lessons is not None:
         model.replay(lessons)
     return model

@@ -1,14 +1,14 @@
 """The half of a model that learns: its memories, and the lessons that they hold."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import numpy as np
 
 from agent_bridge.config import Config
-from agent_bridge.model.expert import Expert
 from agent_bridge.model.lessons import Journal, identities, is_exact, latest, without
 from agent_bridge.model.memory import Memory
 from agent_bridge.model.records import LESSON, join
+from agent_bridge.model.trained import Trained
 from bg_core.search import NO_DEADLINE
 from dribblecast_jit import Array
 
@@ -18,10 +18,10 @@ class Learner:
     where the oldest gives way once there are `capacity` of a kind.
     """
 
-    def __init__(
-        self, config: Config, experts: Sequence[Expert], physics: Array, seed: int, lessons: Array
-    ) -> None:
-        self.config, self.experts, self.physics, self.seed = config, tuple(experts), physics, seed
+    def __init__(self, config: Config, trained: Trained, lessons: Array) -> None:
+        self.config, self.trained = config, trained
+        self.experts, self.physics, self.seed = trained.experts, trained.physics, trained.seed
+        self.about, self.seen = trained.about, trained.seen
         self.own_lessons = lessons
         self._own = set(identities(lessons))
         self.learned = 0

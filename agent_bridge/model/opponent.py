@@ -9,25 +9,31 @@ import numpy as np
 
 from agent_bridge.config import MAX_RESTARTS, Config, load_config
 from agent_bridge.errors import DribblecastError
+from agent_bridge.model.advice.adviser import Counsel
 from agent_bridge.model.batch import track_pieces
 from agent_bridge.model.expert import Expert
 from agent_bridge.model.learner import Learner
 from agent_bridge.model.lessons import NO_LESSONS
-from agent_bridge.model.prediction import Case, Prediction, unpack_answer
+from agent_bridge.model.prediction import Case, ExtendedPrediction, Prediction, unpack_answer
 from agent_bridge.model.prior import rule_encoder, scaling_encoder
 from agent_bridge.model.queries import IMPOSSIBLE, QueryWriter
 from agent_bridge.model.records import ANSWER, QUERY
 from agent_bridge.model.session import FIRST_FAULT, INVALID, NO_CYCLE, Session, observe
+from agent_bridge.model.trained import Trained
 from bg_core.search import NO_DEADLINE
 from bg_core.simd import clock_ns
 from dribblecast_jit import Array, entry_point
 from logparse.physics.parameters import make_physics
 from logparse.physics.state import ACTIONS
 
-NOTHING_SEEN = np.empty(0, np.uint64)
 State = Sequence[float] | Array
 _SEARCH_NS, _RESERVE_NS = 0.95e6, 10_000
 """For each millisecond of a deadline, and less on top: for finishing, and for a brief stall."""
+_NO_ADVICE = {
+    "code": "no_advice",
+    "message": "this model gives no advice, for it is of format 1, untrained, or was trained "
+    "afresh without duels; train it again, on top of the shipped model",
+}
 
 
 class OpponentModel(Learner):
@@ -46,32 +52,20 @@ class OpponentModel(Learner):
     'turn'
     """
 
-    def __init__(
-        self,
-        config: Config,
-        experts: Sequence[Expert],
-        physics: Array,
-        seed: int = 0,
-        about: Mapping[str, Any] = {},
-        lessons: Array = NO_LESSONS,
-        seen: Array = NOTHING_SEEN,
-    ) -> None:
-        """`experts` are for exact states and for views; with raw features, one is for both."""
-        self.about = dict(about)
-        """What it was trained on."""
-        self.seen = seen
-        """The fingerprint of those rows."""
+    def __init__(self, config: Config, trained: Trained, lessons: Array = NO_LESSONS) -> None:
         self._writer, self._alone = QueryWriter(), Session()
         self._observe: Any = None
         self._last_exact = True
-        super().__init__(config, experts, physics, seed, lessons)
+        self._counsel: Counsel | None = None
+        super().__init__(config, trained, lessons)
 
     @classmethod
     def untrained(cls, config: Config | None = None) -> "OpponentModel":
         """A model that answers by a simple rule until it has learned better."""
         config = config or load_config()
         encoders = [scaling_encoder()] if config.features == "raw" else [rule_encoder()] * 2
-        return cls(config, [Expert.without_cases(e, config) for e in encoders], make_physics())
+        experts = tuple(Expert.without_cases(encoder, config) for encoder in encoders)
+        return cls(config, Trained(experts, make_physics()))
 
     def twin(self, config: Config | None = None, lessons: Array | None = None) -> "OpponentModel":
         """A model that shares this one's training, and has not learned its journal.
@@ -80,10 +74,10 @@ class OpponentModel(Learner):
         """
         config = self.config.served_as(config) if config else self.config
         own = self.own_lessons if lessons is None else lessons
-        twin = OpponentModel(
-            config, self.experts, self.physics, self.seed, self.about, own, self.seen
-        )
-        twin._observe = self._observe
+        twin = OpponentModel(config, self.trained, own)
+        if self._observe is not None:  # the kernels are loaded already, so this is quick
+            Learner.warm_up(twin)
+            twin._observe = self._observe
         return twin
 
     def copy(self, config: Config | None = None) -> "OpponentModel":
@@ -92,12 +86,17 @@ class OpponentModel(Learner):
         twin.replay(self.journal.lessons())
         return twin
 
-    def warm_up(self) -> None:
-        """Compile the kernels, or load them from the cache. The first prediction does this too."""
+    def warm_up(self, *, extras: bool = True) -> None:
+        """Compile the kernels, or load them from the cache; `extras` are forecast and advice.
+
+        Otherwise the first prediction that needs them does this.
+        """
         super().warm_up()
         alone = self._alone
         arrays = alone.players, alone.signs, self.physics, alone.track, alone.lesson
         self._observe = entry_point(observe, self._writer.query, *arrays)
+        if extras and self.trained.adviser:
+            self._counsel = Counsel(self.trained.adviser, self.physics)
 
     def predict(
         self,
@@ -126,8 +125,21 @@ class OpponentModel(Learner):
         self._take_in(session, state, exact, keys)
         self._last_exact = exact
         memory = self.memories[0 if exact else -1]
+        if not keys or keys.get("defender") is None:
+            memory.judge(session.track, restarts, deadline_ns)
+            return Prediction(unpack_answer(memory.answer))
+        extra = self._advice(session.track, deadline_ns)
         memory.judge(session.track, restarts, deadline_ns)
-        return Prediction(unpack_answer(memory.answer))
+        prediction = ExtendedPrediction(unpack_answer(memory.answer))
+        prediction.extra = extra
+        return prediction
+
+    def _advice(self, track: Array, deadline_ns: int) -> dict[str, Any]:
+        if self.trained.adviser is None:
+            return {"warning": _NO_ADVICE}
+        self._counsel = self._counsel or Counsel(self.trained.adviser, self.physics)
+        advice = self._counsel.advise(track[0], deadline_ns)
+        return {"advice": advice} if advice else {}
 
     def observe(self, session: Session, state: State, exact: bool = False, **keys: Any) -> None:
         """Move a session on by one state without answering it."""
@@ -138,7 +150,7 @@ class OpponentModel(Learner):
     ) -> None:
         self._writer.write(state, exact, keys)
         if self._observe is None:
-            self.warm_up()
+            self.warm_up(extras=False)
         session.outcome = outcome = self._observe(
             self._writer.query, session.players, session.signs, self.physics, session.track,
             session.lesson,

@@ -48,7 +48,7 @@ def predict_held_out(dataset: Dataset, tick: Callable[[], object]) -> HeldOut:
         models, parts, sizes = [], [], []
         for fold in folds:
             known = dataset.take(np.flatnonzero(~fold)[:limit])
-            models.append(train(known, config, views=False))
+            models.append(train(known, config, base=None, views=False, advice=False))
             parts.append(evaluate(models[-1], [exact_stream(dataset.take(fold))]))
             sizes.append(len(known))
             tick()

@@ -140,14 +140,17 @@ def pieces_of(dataset: Dataset) -> Iterator[Dataset]:
         yield dataset.take(slice(first, first + _PIECE_ROWS))
 
 
-def sample_runs(dataset: Dataset, rows: float, rng: np.random.Generator) -> Dataset:
-    """About so many rows, in whole runs."""
-    if len(dataset) <= rows:
-        return dataset
+def sample_runs(
+    dataset: Dataset, rows: float, rng: np.random.Generator, among: Array | None = None
+) -> Dataset:
+    """About so many rows, in whole runs; if a mask is given, only from among its rows."""
+    available = len(dataset) if among is None else int(among.sum())
+    if available <= rows:
+        return dataset if among is None else dataset.take(among)
     runs = np.cumsum(dataset.run_starts()) - 1
-    chosen = rng.random(runs[-1] + 1) < rows / len(dataset)
-    chosen[0] = True
-    return dataset.take(chosen[runs])
+    chosen = rng.random(runs[-1] + 1) < rows / available
+    chosen[runs[0 if among is None else among.argmax()]] = True
+    return dataset.take(chosen[runs] if among is None else chosen[runs] & among)
 
 
 def _parameter_targets(dataset: Dataset) -> Array:

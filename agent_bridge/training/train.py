@@ -1,20 +1,40 @@
 """Training a whole model from a dataset."""
 
+import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from agent_bridge.config import Config, load_config
 from agent_bridge.errors import DribblecastError
-from agent_bridge.model.expert import Expert
-from agent_bridge.model.opponent import OpponentModel
-from agent_bridge.model.prior import rule_encoder
+from agent_bridge.model import OpponentModel, load_model
+from agent_bridge.model.encoder import Encoder
+from agent_bridge.model.trained import Trained
 from agent_bridge.streams import Stream
+from agent_bridge.training.advice.train import train_adviser
 from agent_bridge.training.experts import ExpertTrainer
 from logparse.datasets.dataset import Dataset
 from logparse.datasets.fingerprints import fingerprint
 from logparse.physics.parameters import make_physics
+
+Base = OpponentModel | str | os.PathLike[str] | None
+
+
+def starting_model(base: Base, config: Config) -> OpponentModel:
+    """The model that `base` names. With raw features, "shipped" is no model to start from."""
+    if base is None or (base == "shipped" and config.features == "raw"):
+        return OpponentModel.untrained(config)
+    model = base if isinstance(base, OpponentModel) else load_model(base)
+    if model.config.features != config.features or (config.features == "raw" and model.nodes):
+        raise DribblecastError("only a model with the features 'body' can be built on, by its like")
+    return model
+
+
+def _fitted(encoder: Encoder) -> Encoder | None:
+    return encoder if len(encoder.trees.roots) else None
 
 
 def train(
@@ -22,29 +42,51 @@ def train(
     config: Config | None = None,
     *,
     seed: int = 0,
-    base: OpponentModel | None = None,
+    base: Base = "shipped",
     recorded: Sequence[Stream] = (),
     views: bool = True,
+    forecast: bool = True,  # noqa: ARG001
+    advice: bool = True,
     progress: bool = False,
 ) -> OpponentModel:
-    """Fit encoders and build graphs.
+    """Fit a model to a dataset's rows.
 
-    `views=False` saves time, and leaves views to a simple rule.
+    base: the model to build on, or its file; None starts afresh.
+    recorded: real views of the rows, from `view_streams`. Simulated ones are used in any case.
+    views, forecast, advice: False saves time, and leaves that part as it is in the base.
+
+    >>> from agent_bridge.cli.commands.demo import DATA
+    >>> from logparse import collect
+    >>> rows = collect([DATA / "demo-train.rcg.gz"], limit=50).dataset
+    >>> train(rows, views=False).about["rows"]
+    50
     """
     if not len(dataset):
         raise DribblecastError("there are no rows to train on")
     config, physics = config or load_config(), make_physics(dataset.main_physics())
+    start = starting_model(base, config)
+    old, rng = start.trained, np.random.default_rng(seed)
     exact, viewed = (ExpertTrainer(dataset, config, physics, seed, progress=progress) for _ in "ab")
-    first, second = [expert.encoder for expert in base.experts] if base else (None, None)
     # Matrices this small only get slower on more threads, so the parts run side by side instead.
     with threadpool_limits(1), ThreadPoolExecutor(2) as pool:
+        jobs: dict[str, Future[Any]] = {}
         if config.features == "raw":
-            experts = [exact.raw()]
-        elif views:
-            jobs = pool.submit(exact.exact, first), pool.submit(viewed.viewed, second, recorded)
-            experts = [job.result() for job in jobs]
+            jobs["exact"] = pool.submit(exact.raw)
         else:
-            experts = [exact.exact(first), Expert.without_cases(rule_encoder(), config, seed)]
+            if views:
+                jobs["view"] = pool.submit(viewed.viewed, _fitted(old.experts[1].encoder), recorded)
+            jobs["exact"] = pool.submit(exact.exact, _fitted(old.experts[0].encoder))
+            if advice:
+                jobs["adviser"] = pool.submit(
+                    train_adviser, dataset, old.adviser, config.effort, rng
+                )
+        new = {name: job.result() for name, job in jobs.items()}
+
+    experts = (new["exact"], *(new.get("view", expert) for expert in old.experts[1:]))
     games, teams = (sorted(set(dataset[name].tolist())) for name in ("game", "team"))
     about = {"rows": len(dataset), "games": games, "teams": teams}
-    return OpponentModel(config, experts, physics, seed, about, seen=fingerprint(dataset))
+    if inherited := old.about.get("rows", 0) + old.about.get("base_rows", 0):
+        about["base_rows"] = inherited
+    seen = np.union1d(old.seen, fingerprint(dataset))
+    trained = Trained(experts, physics, seed, about, seen, new.get("adviser", old.adviser))
+    return OpponentModel(config, trained, start.lessons())

@@ -116,9 +116,8 @@ def test_merging_counts_a_shared_lesson_once(trained, drill):
     for state in drill.states[:5]:
         model.learn(state, "dash", exact=True)
     lessons = model.lessons()
-    assert sorted(identities(merge_lessons([lessons[:3], lessons[2:]]))) == sorted(
-        identities(lessons)
-    )
+    merged = merge_lessons([lessons[:3], lessons[2:]])
+    assert sorted(identities(merged)) == sorted(identities(lessons))
 
 
 def test_a_config_file_changes_only_what_it_names(model_file, tmp_path):

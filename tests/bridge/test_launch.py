@@ -8,11 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from sidecars import PATIENT, SCRIPTS, TEAM, Player, eventually, teach
 
 from agent_bridge.errors import DribblecastError
 from agent_bridge.sidecar.locks import is_running, lock_socket
 from agent_bridge.sidecar.places import claim_place
+from sidecars import PATIENT, SCRIPTS, TEAM, Player, eventually, teach
 from support import RUNNING, written
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="processes are found in /proc")

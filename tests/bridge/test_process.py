@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from sidecars import PATIENT, Player, eventually, short_folder, teach
 from zmq.auth import load_certificate
 
 from agent_bridge.cli.main import exit_code
@@ -23,6 +22,7 @@ from agent_bridge.sidecar.locks import Lock
 from agent_bridge.sidecar.options import Options
 from agent_bridge.sidecar.spawn import running_sidecar
 from logparse.formats.atomic import replace_atomically
+from sidecars import PATIENT, Player, eventually, short_folder, teach
 from support import RUNNING, written
 
 

@@ -4,7 +4,8 @@ import tempfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from agent_bridge.cli.output import say, say_headline
+from agent_bridge.cli.output import say
+from agent_bridge.cli.scoring import say_headline
 from agent_bridge.evaluation.replay import replay
 from agent_bridge.model import save_model
 from agent_bridge.sidecar.spawn import running_sidecar

@@ -4,9 +4,9 @@ from argparse import ArgumentParser, Namespace
 
 from tqdm import tqdm
 
-from agent_bridge.cli.inputs import read_streams
-from agent_bridge.cli.options import ENDPOINT_HELP, add_scoring, between
-from agent_bridge.cli.output import say_scores
+from agent_bridge.cli.inputs import read_rows
+from agent_bridge.cli.options import ENDPOINT_HELP, between
+from agent_bridge.cli.scoring import add_scoring, read_streams, say_scores
 from agent_bridge.client import default_endpoint
 from agent_bridge.config import MAX_DEADLINE_MS
 from agent_bridge.evaluation import replay as wire
@@ -33,7 +33,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     """Print a running sidecar's scores."""
-    streams = read_streams(options)
+    streams = read_streams(options, read_rows(options).dataset)
     with tqdm(
         total=sum(len(stream.queries) for stream in streams), disable=None, leave=False
     ) as bar:

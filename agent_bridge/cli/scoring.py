@@ -1,0 +1,100 @@
+"""What `eval`, `replay` and `demo` share: the streams that they send, and their printed scores."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from agent_bridge.cli.options import add_inputs, add_json, between
+from agent_bridge.cli.output import say, say_json, say_table
+from agent_bridge.config import MAX_RESTARTS
+from agent_bridge.streams import Stream, exact_stream, view_streams
+from logparse import Dataset
+
+
+def add_scoring(parser: ArgumentParser) -> None:
+    """The options that `read_streams` and `say_scores` take."""
+    add_inputs(parser)
+    parser.add_argument(
+        "--views",
+        type=Path,
+        action="append",
+        metavar="PATH",
+        help="send these recorded views, a file or a folder, and score them against the logs",
+    )
+    parser.add_argument(
+        "--no-history", action="store_true", help="send each state alone, as its nine numbers"
+    )
+    parser.add_argument(
+        "--no-scene", action="store_true", help="send neither the other players nor his reach"
+    )
+    parser.add_argument(
+        "--restarts", type=between(int, 1, MAX_RESTARTS), metavar="N", help="exactly this r_a"
+    )
+    add_json(parser)
+
+
+def read_streams(options: Namespace, dataset: Dataset) -> list[Stream]:
+    """The rows, or the recorded views of them."""
+    sent = {"streamed": not options.no_history, "scene": not options.no_scene}
+    if options.views:
+        return view_streams(dataset, options.views, **sent)
+    return [exact_stream(dataset, **sent)]
+
+
+def say_headline(summary: Mapping[str, Any]) -> None:
+    """The error beside the two simple baselines."""
+    baselines = summary["baselines"]
+    errors = {
+        "dribblecast": summary["error"],
+        "kick if in reach, else dash": baselines["kick_if_in_reach"],
+        "always dash": baselines["always_dash"],
+    }
+    say_table(
+        [f"{summary['rows']:,} rows", "error %"],
+        [(name, 100 * error) for name, error in errors.items()],
+    )
+    low, high = summary["error_interval"]
+    say(f"dribblecast's 95% interval: {100 * low:.2f} to {100 * high:.2f}%\n")
+    if "latency_ms" in summary:
+        latency, labels = summary["latency_ms"], summary["labels"]
+        say(f"round trip: p50 {latency['p50']:.3f} ms, p99 {latency['p99']:.3f} ms")
+        say(f"missed: {summary['misses']:,} of {summary['requests']:,} requests")
+        say(
+            f"labelled: {labels['labelled']:,} of {labels['consecutive']:,} consecutive rows, "
+            f"{labels['right']:,} rightly"
+        )
+        say(f"rows learned: {summary['learned']:,}\n")
+
+
+def say_scores(summary: Mapping[str, Any], as_json: bool) -> None:
+    """Everything that `eval` and `replay` measure."""
+    if as_json:
+        say_json(summary)
+        return
+    say_headline(summary)
+    recall = {name: share and 100 * share for name, share in summary["recall"].items()}
+    confusion = summary["confusion"]
+    say_table(
+        ["did \\ predicted", *confusion, "recall %"],
+        [(did, *row.values(), recall[did]) for did, row in confusion.items()],
+    )
+    say_table(
+        ["rows", "confidence", "accuracy"], [tuple(row.values()) for row in summary["calibration"]]
+    )
+    say(
+        f"expected calibration error {summary['calibration_error']:.3f}, mean r_a "
+        f"{summary['mean_restarts']:.1f}\n"
+    )
+    for key, titles in (
+        ("parameters", ["median error", "dribblecast", "class median"]),
+        ("next_position", ["next position, mean error in m", "dribblecast", "coasting"]),
+    ):
+        if summary[key]:
+            say_table(
+                titles,
+                [
+                    (name.replace("_", " "), *errors.values())
+                    for name, errors in summary[key].items()
+                ],
+            )
