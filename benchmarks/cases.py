@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from agent_bridge.cases.base import CaseBase, case_points
+from agent_bridge.cases.base import CaseBase
+from agent_bridge.cases.index import case_points
 from agent_bridge.cases.roles import role_orders
 from agent_bridge.cases.sources import read_situations
 from agent_bridge.cli.output import say, say_table
@@ -83,12 +84,12 @@ def run(setting: Setting) -> None:
             _compare(f"{len(base):,} cases, {name}", base, asked)
     say(
         f"Aligning and indexing all {len(base):,}: "
-        f"{timed(lambda: CaseBase(situations).tree(False))[1]:.2f} s"
+        f"{timed(lambda: CaseBase(situations).index(False).tree)[1]:.2f} s"
     )
 
 
 def _compare(title: str, base: CaseBase, frames: Array) -> None:
-    tree, peers = base.tree(False), _Peers(case_points(base.situations.frames, False))
+    tree, peers = base.index(False).tree, _Peers(case_points(base.situations.frames, False))
     ordered = np.take_along_axis(frames, role_orders(frames, base.template), axis=1)
     from_ball = np.linalg.norm(ordered - ordered[:, :1], axis=2)
     rows = []

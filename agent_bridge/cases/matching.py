@@ -28,6 +28,19 @@ class Request(NamedTuple):
     """Whether the tree's places are relative to the ball."""
 
 
+class Quota(NamedTuple):
+    """How many cases a search is to find, and how far it looks for them."""
+
+    wanted: int
+    kept: int
+    """A few more, where pairing players anew can change their order."""
+    candidates: int
+    """How many the tree is asked for: most may be neighbours of one moment."""
+    apart: float
+    """Cases nearer in time than this are one moment."""
+    deadline_ns: int
+
+
 class Found(NamedTuple):
     """Candidates, with room for those of all mirror images."""
 
@@ -136,38 +149,78 @@ def _pair_up(
     return total
 
 
+@helper
+def _before(found: Found, low: int, high: int, mirror: int, gap: float, entry: int) -> int:
+    """Bisect the entries from `low` to `high`, which are sorted by mirror image and distance."""
+    while low < high:
+        middle = (low + high) // 2
+        if (found.mirrors[middle], found.gaps[middle], middle) < (mirror, gap, entry):
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@helper
+def _rank(found: Found, first: int, count: int, images: int, entry: int) -> int:
+    """How many of the entries from `first` to `count` are nearer than `entry`."""
+    nearer = 0
+    for mirror in range(images):
+        nearer += _before(found, first, count, mirror, found.gaps[entry], entry)
+        nearer -= _before(found, first, count, mirror, -1.0, entry)
+    return nearer
+
+
+@helper
+def _is_new_moment(found: Found, taken: Array, clock: Array, entry: int, apart: float) -> bool:
+    for other in taken:  # noqa: SIM110 - numba has no `all`
+        if abs(clock[found.ids[other]] - clock[found.ids[entry]]) < apart:
+            return False
+    return True
+
+
 @kernel
 def match(
-    tree: Tree, request: Request, probe: Probe, orders: Array, points: Array, free: bool,
-    wanted: int,
-    most: int, deadline_ns: int, stack: Array, scratch: tuple[Array, Array, Array], found: Found,
-) -> tuple[int, bool]:  # fmt: skip
-    """Fill `found` with the squared distances of up to `most` candidates for each of two searches.
+    tree: Tree, clock: Array, request: Request, probe: Probe, orders: Array, points: Array,
+    free: bool, quota: Quota, stack: Array, scratch: tuple[Array, Array, Array], found: Found,
+    by_rank: Array, taken: Array,
+) -> tuple[int, bool, bool]:  # fmt: skip
+    """List in `taken` the entries of `found` that match, with their squared distances.
 
-    Returns how many entries there are, some infinite, and whether all was done in time.
+    `clock` gives each case's time, with different matches far apart. Returns how many were taken,
+    whether more candidates would be worth asking for, and whether all was done in time.
     """
-    count, complete = 0, True
-    for ranged in (OBJECTS, 1):
-        first = count
+    count, takes, complete = 0, 0, True
+    for ranged, most in ((OBJECTS, quota.candidates), (1, quota.kept)):
+        first, limit = count, takes + quota.kept
         count, in_time = _gather(
-            tree, request, probe, orders, points, ranged, deadline_ns, stack, found, first, most
+            tree,
+            request,
+            probe,
+            orders,
+            points,
+            ranged,
+            quota.deadline_ns,
+            stack,
+            found,
+            first,
+            most,
         )
         complete &= in_time
-        # Only the nearest candidates are worth pairing up.
-        for k in range(first, count):
-            nearer = 0
-            for other in range(first, count):
-                nearer += (found.gaps[other], other) < (found.gaps[k], k)
-            found.partners[k, 0] = nearer
-        for k in range(first, count):
-            mirror, gap = found.mirrors[k], math.inf
-            if found.partners[k, 0] < most:
-                case = tree.points[found.ids[k]]
-                gap = _pair_up(
-                    case, points[mirror], orders[mirror], request, free, scratch, found.partners[k]
-                )
-            found.gaps[k] = gap
+        for entry in range(first, count):
+            by_rank[_rank(found, first, count, len(orders), entry)] = entry
+        for entry in by_rank[: min(count - first, most)]:
+            if takes < limit and _is_new_moment(found, taken[:takes], clock, entry, quota.apart):
+                case, mirror = tree.points[found.ids[entry]], found.mirrors[entry]
+                found.gaps[entry] = _pair_up(
+                    case, points[mirror], orders[mirror], request, free, scratch,
+                    found.partners[entry],
+                )  # fmt: skip
+                taken[takes] = entry
+                takes += found.gaps[entry] < math.inf
+        if ranged == OBJECTS and count >= most:
+            return takes, True, complete
         # Two players may have exchanged roles, so a near case that is out of range may yet pair up.
-        if not free or count >= wanted or not complete:
+        if not free or takes >= quota.wanted or not complete:
             break
-    return count, complete
+    return takes, False, complete

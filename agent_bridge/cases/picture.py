@@ -1,6 +1,8 @@
 """A query and its match on one pitch, solid and translucent, as in the paper's figures."""
 
 import os
+import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,15 +17,24 @@ _LINE = {"color": "#f4f8f4", "linewidth": 1.2, "zorder": 1}
 
 
 def draw_overlay(
-    path: str | os.PathLike[str], query: Array, match: Array, title: str, radius: float | None
+    path: str | os.PathLike[str],
+    query: Array,
+    match: Array,
+    title: str,
+    radius: float | None,
+    teams: Sequence[Sequence[str | None]],
 ) -> None:
-    """Write a picture. Lines join each object that counted to its partner."""
-    figure = new_figure((9, 6.4))
+    """Write a picture. Lines join each object that counted to its partner.
+
+    `teams` names the two of the query, then the two of the match.
+    """
+    figure = new_figure((9, 7.1))
     axes = figure.subplots()
     axes.set(
         aspect="equal", xlim=(-57, 57), ylim=(38, -38), xticks=[], yticks=[], facecolor="#8fbf8f"
     )
-    axes.set_title(title, fontsize=10, parse_math=False)
+    lines = (textwrap.fill(line, 110) for line in title.splitlines())
+    axes.set_title("\n".join(lines), fontsize=10, parse_math=False)
     turn = np.linspace(0, 2 * np.pi, 100)
     circle = np.array([np.cos(turn), np.sin(turn)])
     axes.plot(*9.15 * circle, **_LINE)
@@ -42,9 +53,10 @@ def draw_overlay(
     axes.plot(
         *np.array([query[counted], match[counted]]).transpose(2, 0, 1), color="black", linewidth=0.6
     )
-    for frame, opacity, name in ((match, 0.35, "match"), (query, 1.0, "query")):
-        for objects, colour, size in _STYLES:
-            label = name if objects == TEAMS[0] else None
+    layers = ((match, 0.35, "match", teams[1]), (query, 1.0, "query", teams[0]))
+    for frame, opacity, name, (left, right) in layers:
+        labels = (f"{name}: {left or 'left'}", f"{name}: {right or 'right'}", None)
+        for (objects, colour, size), label in zip(_STYLES, labels, strict=True):
             axes.scatter(
                 *frame[objects].T,
                 size,
@@ -54,5 +66,6 @@ def draw_overlay(
                 label=label,
                 zorder=3,
             )
-    axes.legend(loc="lower right", ncols=2)
+    for text in figure.legend(loc="outside lower center", ncols=4, frameon=False).get_texts():
+        text.set_parse_math(False)
     save_figure(figure, Path(path))

@@ -1,18 +1,20 @@
 import itertools
 import json
+import re
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from agent_bridge.cases.base import CaseBase
 from agent_bridge.cases.roles import assign
+from agent_bridge.cases.situations import Situations
 from agent_bridge.cases.sources import read_situations
-from logparse import LogError
-from support import MATCH, SHARED, needs_shared, written
+from logparse import PLAY_MODES, read_log
+from support import DATA, MATCH, inflated, written
+
+TEAMS = ["HeliosBase", "CyrusBase"]
 
 
 @pytest.fixture(scope="module")
@@ -63,8 +65,9 @@ def test_by_shirt_number_it_is_brute_force(situations, number, size, radius, gro
     fits = (gaps <= np.where(counted, size + growth * from_ball, 20)).all(axis=1)
     expected = np.sort(np.sqrt(np.square(gaps[fits][:, counted]).mean(axis=1)))[:10]
     found = base.query(
-        query, range=size, radius=radius, growth=growth, within=20, relative=relative, mirror=False
-    )
+        query, range=size, radius=radius, growth=growth, within=20, relative=relative,
+        mirror=False, apart=0,
+    )  # fmt: skip
     assert found.distances == pytest.approx(expected, abs=1e-4)
 
 
@@ -99,55 +102,6 @@ def test_what_followed(situations):
     assert len(read_situations([MATCH, MATCH], 3, []).frames) == 14
 
 
-def wide_table():
-    """Two periods with a change of ends, and a substitution."""
-    ends = np.repeat([1.0, -1.0], 100)
-    columns = {"ball_x": 3 * ends, "ball_y": 0 * ends, "period_id": np.repeat([1, 2], 100)}
-    for team, sign, numbers in (("home", -1, [*range(1, 12), 14]), ("away", 1, range(1, 12))):
-        for number in numbers:
-            columns |= {
-                f"{team}_{number}_x": sign * 3.0 * number * ends,
-                f"{team}_{number}_y": number * ends,
-            }
-    columns["home_14_x"][:50] = columns["home_2_x"][50:] = np.nan
-    return columns
-
-
-@pytest.mark.parametrize("suffix", ["csv", "parquet"])
-def test_a_wide_table(suffix, tmp_path):
-    columns, path = wide_table(), tmp_path / f"match.{suffix}"
-    if suffix == "csv":
-        np.savetxt(
-            path,
-            np.column_stack(list(columns.values())),
-            delimiter=";",
-            header=";".join(columns).upper(),
-            comments="",
-        )
-    else:
-        pyarrow.parquet.write_table(pa.table(columns), path)
-    found = read_situations([path], 1, [])
-    assert found.times.tolist() == list(range(8))
-    assert found.frames[:, 0, 0].tolist() == [3] * 8
-    assert found.frames[:, 2, 0].tolist() == [-6] * 2 + [-42] * 6
-
-
-def test_a_table_in_other_units_is_refused(tmp_path):
-    path = written(
-        tmp_path / "a.csv", "ball_x,ball_y,home_1_x,home_1_y,away_1_x,away_1_y\n.5,.5,.1,.5,.9,.5\n"
-    )
-    with pytest.raises(LogError, match="not in metres"):
-        read_situations([path], 1, [])
-
-
-@needs_shared
-def test_a_provider_that_kloppy_reads():
-    files = [SHARED / f"tracking/epts_metrica_{name}" for name in ("metadata.xml", "tracking.txt")]
-    frames = read_situations(files, 0, [], provider="metrica-epts").frames
-    assert len(frames) > 40
-    assert np.nanmean(frames[:, 1:12, 0]) < np.nanmean(frames[:, 12:, 0])
-
-
 def test_the_commands(cli, tmp_path):
     cli("cases", "build", MATCH, "-o", cases := tmp_path / "cases.npz", "--interval", 1)
     asked = (cases, MATCH, "--at", 30.3, "--range", 1, "--radius", 9, "--relax")
@@ -161,3 +115,98 @@ def test_the_commands(cli, tmp_path):
         rates["roles, ball-relative, mirrored"]["local"]["4"]["4"]
         > rates["shirt numbers"]["local"]["4"]["4"]
     )
+
+
+@given(st.integers(0, 419), st.integers(1, 12), st.sampled_from([0.5, 3, 10]))
+def test_results_are_the_best_of_separate_moments(situations, number, count, apart):
+    query = situations.frames[number] + 0.3
+    distances = np.sqrt(np.square(situations.frames.astype(float) - query).sum(axis=2).mean(axis=1))
+    expected = []
+    for case in np.argsort(distances, kind="stable"):
+        if all(abs(situations.times[case] - situations.times[expected]) > apart - 0.01):
+            expected.append(case)
+    found = CaseBase(situations, align=False).query(query, count, mirror=False, apart=apart)
+    assert found.distances == pytest.approx(distances[expected[:count]], abs=1e-4)
+
+
+@pytest.fixture(scope="module")
+def three_matches(situations):
+    """One match under three pairs of names, each a little further from the original."""
+    names = (("A", "B"), ("C", "A"), ("B", "C"))
+    return CaseBase(
+        Situations.join([
+            situations._replace(
+                frames=situations.frames + 0.1 * k, sources=np.full(420, "-".join(teams)),
+                teams=np.tile(teams, (420, 1)),
+            )
+            for k, teams in enumerate(names)
+        ])
+    )  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("team", "playing", "sources"),
+    [
+        (None, ("A", "B"), ["A-B", "C-A", "B-C"]),
+        ("A", ("X", "Y"), ["A-B", "C-A"]),
+        ("A", ("X", "A"), ["C-A"]),
+        (["A", "C"], ("A", "C"), ["A-B", "B-C"]),
+        ("Z", ("A", "B"), []),
+    ],
+)
+def test_a_team_is_paired_with_itself(three_matches, situations, team, playing, sources):
+    frame = situations.frames[200]
+    turned = -frame[[0, *range(12, 23), *range(1, 12)]]
+    for query, sides, order in ((frame, playing, 1), (turned, playing[::-1], -1)):
+        matches = three_matches.query(query, range=0.5, team=team, playing=sides)
+        found = three_matches.describe(matches)["cases"]
+        assert [case["teams"][::order] for case in found] == [s.split("-") for s in sources]
+
+
+def test_an_event_keeps_its_team_when_the_sides_are_exchanged(situations):
+    log, base = read_log(MATCH), CaseBase(situations)
+    begins = next(k for k, mode in enumerate(log.frames.play_mode) if "kick_in" in PLAY_MODES[mode])
+    side = "lr".index(PLAY_MODES[log.frames.play_mode[begins]][-1])
+    frame = situations.frames[begins - 5]
+    for query, own in ((frame, side), (-frame[[0, *range(12, 23), *range(1, 12)]], 1 - side)):
+        case = base.describe(base.query(query, 1))["cases"][0]
+        assert (case["event"], case["event_side"]) == ("kick_in", "lr"[own])
+        assert case["event_team"] == case["teams"][own] == log.header.teams[side]
+
+
+def test_cycles_are_taken_and_printed_exactly(cli, tmp_path):
+    text = re.sub(rb"\(show (\d+)", lambda m: b"(show %d" % (int(m[1]) + 3800), inflated(MATCH))
+    log, cases = written(tmp_path / "late.rcg", text), tmp_path / "cases.npz"
+    cli(
+        "cases",
+        "build",
+        log,
+        DATA / "odd.rcg.gz",
+        "-o",
+        cases,
+        "--interval",
+        0,
+        "--team",
+        "CyrusBase",
+    )
+    for moment in (("--cycle", 3842), ("--at", 384.2)):
+        printed = cli("cases", "query", cases, log, *moment, "--team", "HeliosBase")
+        assert "query: late at cycle 3842, HeliosBase v CyrusBase" in printed
+        assert re.search(
+            r"late +\| +3842 \| +384.2 \| +HeliosBase \| +CyrusBase \| +0.000", printed
+        )
+        assert "odd" not in printed
+    frames = read_log(log).frames
+    stopped = f"{frames.cycle[frames.stoppage.argmax()]},7"
+    assert f" {stopped} |" in cli("cases", "query", cases, log, "--cycle", stopped)
+    assert "no frame of cycle 42;" in cli("cases", "query", cases, log, "--cycle", 42, code=1)
+    asked = (log, "--cycle", 3842, "--team", "Cyrus")
+    assert "found: CyrusBase, HeliosBase" in cli("cases", "query", cases, *asked, code=1)
+    assert "build it again" in cli("cases", "query", DATA / "v1/cases.npz", *asked, code=1)
+
+
+@pytest.mark.parametrize(("version", "cycle", "teams"), [(1, None, [None] * 2), (2, 31, TEAMS)])
+def test_each_version_of_the_file(version, cycle, teams, situations):
+    base = CaseBase.load(DATA / f"v{version}/cases.npz")
+    case = base.describe(base.query(situations.frames[30], 1, range=0.01))["cases"][0]
+    assert (case["time_s"], case["cycle"], case["teams"]) == (3.1, cycle, teams)

@@ -90,3 +90,18 @@ def test_an_install_hint_names_the_library():
     assert install_hint("sklearn.ensemble").endswith(" -m pip install scikit-learn")
     with pytest.raises(DribblecastError, match=r"pip install not_installed$"):
         import_extra("not_installed.anywhere", "plot")
+
+
+def test_a_repeated_option_is_never_dropped(cli, match, tmp_path, capsys):
+    words = ("dataset", MATCH, "-o", tmp_path / "rows.npz")
+    cli(*words, "--team", "CyrusBase", "--team", "HeliosBase")
+    assert len(Dataset.load(tmp_path / "rows.npz")) == len(match)
+    for repeated in (
+        (*words, "--side", "l", "--side", "r"),
+        (*words, "-o", tmp_path / "other.npz"),
+        ("merge", "a", "-o", "b", "--model", "c", "--model", "d"),
+        ("cases", "query", "a", "b", "--cycle", 1, "--cycle", 2),
+    ):
+        with pytest.raises(SystemExit):
+            cli(*repeated)
+        assert "given more than once" in capsys.readouterr().err

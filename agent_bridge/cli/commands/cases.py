@@ -1,21 +1,25 @@
 """The commands of `dribblecast cases`."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
 from agent_bridge.cases import rates
-from agent_bridge.cases.base import CaseBase, Matches
+from agent_bridge.cases.base import CaseBase
+from agent_bridge.cases.moments import caption, cycle, cycle_text, find_moment, whereabouts
 from agent_bridge.cases.picture import draw_overlay
-from agent_bridge.cases.situations import Situations
+from agent_bridge.cases.results import Matches
+from agent_bridge.cases.situations import LOOK_AHEAD_S, Situations
 from agent_bridge.cases.sources import read_situations
 from agent_bridge.cli.inputs import check_output, file_progress
 from agent_bridge.cli.options import add_command, add_json, add_output, between, positive
 from agent_bridge.cli.output import note, say, say_json, say_table
 from agent_bridge.errors import DribblecastError
-from dribblecast_jit import Array
+from logparse.datasets.inputs import check_teams
+from logparse.formats.frames import SIDES
 
 _NOTHING = "no case is within range; try a larger --range, or --relax"
 _metres = between(float, 0, 1000)
@@ -58,12 +62,25 @@ def add_options(group: ArgumentParser) -> None:
 def _add_case_query(parser: ArgumentParser) -> None:
     parser.add_argument("cases", type=Path, metavar="CASES", help="a file from `cases build`")
     _add_recordings(parser)
-    parser.add_argument(
+    moment = parser.add_mutually_exclusive_group(required=True)
+    moment.add_argument(
+        "--cycle",
+        type=cycle,
+        metavar="N[,STOPPAGE]",
+        help="the query's cycle in a log; 3842,5 is the fifth frame after the clock stopped",
+    )
+    moment.add_argument(
         "--at",
         type=between(float, 0, 1e9),
-        required=True,
         metavar="SECONDS",
         help="the query's time in the recording; cycle / 10 in a log",
+    )
+    parser.add_argument(
+        "--apart",
+        type=between(float, 0, 1e6),
+        default=LOOK_AHEAD_S,
+        metavar="SECONDS",
+        help="the least time between two results from one match (default: 3)",
     )
     parser.add_argument(
         "--range", type=_metres, metavar="M", help="how far each object may be from its partner"
@@ -98,7 +115,14 @@ def _add_recordings(parser: ArgumentParser) -> None:
         nargs="+",
         type=Path,
         metavar="INPUT",
-        help="a log, a folder of logs, or a wide CSV or parquet table",
+        help="a log, a wide table, an archive or folder of those, or a table of tracking data",
+    )
+    parser.add_argument(
+        "--team",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="only cases from this team's matches; may be repeated",
     )
     parser.add_argument(
         "--provider",
@@ -109,7 +133,7 @@ def _add_recordings(parser: ArgumentParser) -> None:
         "--rate",
         type=between(float, 0.01, 1000),
         metavar="HZ",
-        help="a wide table's frames a second (default: 25)",
+        help="a tracking table's frames a second (default: 25)",
     )
 
 
@@ -118,13 +142,14 @@ def run(options: Namespace) -> None:
     {"build": _build, "query": _query, "show": _show, "evaluate": _evaluate}[options.verb](options)
 
 
-def _read(options: Namespace, interval_s: float) -> Situations:
+def _read(options: Namespace, interval_s: float, teams: Sequence[str] = ()) -> Situations:
     notes: list[str] = []
     with file_progress() as progress:
         situations = read_situations(
             options.inputs,
             interval_s,
             notes,
+            teams=teams,
             provider=options.provider,
             rate=options.rate,
             progress=progress,
@@ -137,7 +162,7 @@ def _read(options: Namespace, interval_s: float) -> Situations:
 def _build(options: Namespace) -> None:
     """Write a case file."""
     check_output(options)
-    base = CaseBase(_read(options, options.interval), align=not options.no_align)
+    base = CaseBase(_read(options, options.interval, options.team), align=not options.no_align)
     base.save(options.output)
     say(
         f"wrote {options.output}: {len(base):,} cases from {len(set(base.situations.sources))} "
@@ -145,22 +170,20 @@ def _build(options: Namespace) -> None:
     )
 
 
-def _search(options: Namespace, count: int) -> tuple[CaseBase, Array, Matches]:
-    base, moments = CaseBase.load(options.cases), _read(options, 0)
-    if len(set(moments.sources)) > 1:
-        raise DribblecastError("give one recording to take the query from")
-    nearest = np.abs(moments.times - options.at).argmin()
-    if abs(moments.times[nearest] - options.at) > 1:
-        raise DribblecastError(
-            f"no frame near {options.at:g} s; they run from {moments.times.min():g} to "
-            f"{moments.times.max():g} s"
-        )
-    asked = {
-        name: getattr(options, name)
-        for name in ("range", "radius", "growth", "within", "relative", "relax")
-    }
-    frame = moments.frames[nearest]
-    return base, frame, base.query(frame, count, mirror=not options.no_mirror, **asked)
+def _search(options: Namespace, count: int) -> tuple[CaseBase, Situations, Matches]:
+    """The cases, the one situation that was asked about, and what matches it."""
+    base = CaseBase.load(options.cases)
+    if options.team:
+        if not (teams := set(np.unique(base.situations.teams).tolist()) - {""}):
+            raise DribblecastError(f"{options.cases} names no teams; build it again for --team")
+        check_teams(options.team, teams)
+    asked = find_moment(_read(options, 0), options.cycle, options.at)
+    names = ("range", "radius", "growth", "within", "relative", "relax", "apart", "team")
+    matches = base.query(
+        asked.frames[0], count, mirror=not options.no_mirror, playing=asked.teams[0].tolist(),
+        **{name: getattr(options, name) for name in names},
+    )  # fmt: skip
+    return base, asked, matches
 
 
 def _terms(matches: Matches) -> str:
@@ -170,42 +193,55 @@ def _terms(matches: Matches) -> str:
 
 def _query(options: Namespace) -> None:
     """List matches."""
-    base, _, matches = _search(options, options.count)
-    found = base.describe(matches)
+    base, asked, matches = _search(options, options.count)
+    found, query = base.describe(matches), whereabouts(asked, 0)
     if options.json:
-        say_json(found)
-    elif found["cases"]:
-        columns = ("source", "time_s", "distance", "flipped", "swapped", "event")
-        say_table(
-            columns,
-            [
-                [str(c[name]) if type(c[name]) is bool else c[name] for name in columns]
-                for c in found["cases"]
-            ],
-        )
-        say(_terms(matches))
-    else:
+        say_json({"query": query, **found})
+        return
+    say(f"query: {caption(query)}")
+    if not found["cases"]:
         say(_NOTHING)
+        return
+    say()
+    rows = [
+        (
+            case["source"], cycle_text(case), str(case["time_s"]), *case["teams"], case["distance"],
+            str(case["flipped"]), str(case["swapped"]), case["event"],
+            case["event_team"] or case["event_side"],
+        )
+        for case in found["cases"]
+    ]  # fmt: skip
+    sides = [f"as {team or side}" for team, side in zip(query["teams"], SIDES, strict=True)]
+    say_table(
+        ["source", "cycle", "time_s", *sides, "distance", "flipped", "swapped", "event", "whose"],
+        rows,
+    )
+    say(_terms(matches))
 
 
 def _show(options: Namespace) -> None:
     """Draw the best match."""
     check_output(options)
-    base, frame, matches = _search(options, 1)
+    base, asked, matches = _search(options, 1)
     if not len(matches.ids):
         raise DribblecastError(_NOTHING)
     case = base.describe(matches)["cases"][0]
-    title = (
-        f"{case['source']} at {case['time_s']:.1f} s: {case['distance']:.2f} m RMS "
-        f"({_terms(matches)})"
+    match = f"{caption(case)}: {case['distance']:.2f} m RMS ({_terms(matches)})"
+    query = whereabouts(asked, 0)
+    draw_overlay(
+        options.output,
+        asked.frames[0],
+        base.as_asked(matches)[0][0],
+        f"query: {caption(query)}\nmatch: {match}",
+        matches.radius,
+        (query["teams"], case["teams"]),
     )
-    draw_overlay(options.output, frame, base.as_asked(matches)[0][0], title, matches.radius)
-    say(f"wrote {options.output}: {title}")
+    say(f"wrote {options.output}: {match}")
 
 
 def _evaluate(options: Namespace) -> None:
     """Print the paper's Table I and its global match rates, for each way of matching."""
-    situations = _read(options, options.interval)
+    situations = _read(options, options.interval, options.team)
     with tqdm(total=len(situations.frames), unit=" queries", disable=None, leave=False) as bar:
         found = rates.match_rates(situations, bar.update)
     if options.json:

@@ -187,5 +187,6 @@ def _cases(path: Path) -> Facts:
     return {
         "cases": len(base),
         "aligned": len(base.template) > 0,
+        "teams": sorted(set(np.unique(base.situations.teams).tolist()) - {""}),
         "sources": _counts(base.situations.sources),
     }
