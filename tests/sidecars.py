@@ -9,7 +9,9 @@ import time
 from pathlib import Path
 
 from agent_bridge.client import Client
+from agent_bridge.sidecar import protocol
 from agent_bridge.sidecar.locks import lock_path
+from bg_core.simd import clock_ns
 from support import PACKAGE
 
 PATIENT = 60_000
@@ -32,6 +34,13 @@ def eventually(condition, seconds=120):
     while not (result := condition()) and time.monotonic() < end:
         time.sleep(0.02)
     return result
+
+
+def ask_directly(service, client=b"one", op="predict", **keys):
+    """What the server does with a request, without a socket."""
+    reply = service.handle(client, protocol.checked({"op": op, **keys}), clock_ns())
+    service.after_reply()
+    return reply if isinstance(reply, dict) else reply()
 
 
 def teach(endpoint, count, first=0, **keys):

@@ -49,6 +49,7 @@ def be_parent(listener: socket.socket, lock_descriptor: int, options: Options) -
         if compiled.buffer and sys.argv[-1] != _AGAIN and _cache_has_room():
             # Starting over from the cache sheds the compiler's memory.
             os.execv(sys.executable, [*sys.orig_argv, _AGAIN])
+        loaded.library.make_spares()
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), 2)  # it was the first player's
         gc.collect()
@@ -111,6 +112,7 @@ def _keep(
         launcher.close()
         _call_me("dribblecast")
         try:
+            process.rehearse(loaded.library)
             process.run(options, claims, loaded, started, lambda: os.write(keepers_ear, READY))
         finally:
             if os.getppid() != keeper:

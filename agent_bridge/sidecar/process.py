@@ -7,18 +7,20 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from agent_bridge.config import load_config
 from agent_bridge.errors import DribblecastError
-from agent_bridge.model.files import SHIPPED_MODEL, load_model
-from agent_bridge.model.opponent import OpponentModel
+from agent_bridge.model import Session
+from agent_bridge.sidecar import protocol
 from agent_bridge.sidecar.endpoint import Endpoint
+from agent_bridge.sidecar.library import GENERAL, Library
 from agent_bridge.sidecar.locks import is_running
 from agent_bridge.sidecar.log import Log
 from agent_bridge.sidecar.options import Options
 from agent_bridge.sidecar.profile import Profile
 from agent_bridge.sidecar.protocol import RequestError
+from agent_bridge.sidecar.recorder import Recorder
 from agent_bridge.sidecar.server import Server
 from agent_bridge.sidecar.service import Service
 
@@ -28,6 +30,10 @@ if TYPE_CHECKING:
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _THREAD_SWITCH_S = 1e-4
 _REFUSED = "a client has no CURVE key, an unknown one, or the wrong key for this sidecar"
+_REHEARSAL = {
+    "state": [10, 5, 8, 5, -0.35, 0, -0.6, 0, 180], "cycle": 1, "unum": 9,
+    "defender": [5, 5, 0, 0, 0], "teammates": [[0, 0, 2, 0]], "opponents": [[0, 9, 7, 0]],
+}  # fmt: skip
 
 
 class Claims(NamedTuple):
@@ -40,7 +46,7 @@ class Claims(NamedTuple):
 class Loaded(NamedTuple):
     """What all players' sidecars can share."""
 
-    model: OpponentModel
+    library: Library
     cases: "CaseBase | None"
 
 
@@ -72,20 +78,23 @@ def claimed(options: Options) -> Iterator[Claims]:
 
 def load(options: Options) -> Loaded:
     """Read the files, and compile the kernels."""
-    config = load_config(options.config or "default")
-    # The shipped model is of the default kind, so a config of another kind starts from nothing.
-    if options.untrained or not (options.model or config.shapes_like(load_config())):
-        model = OpponentModel.untrained(config)
-    else:
-        model = load_model(options.model or SHIPPED_MODEL, options.config)
-    model.warm_up()
+    library = Library.load(options.model, options.config, untrained=options.untrained)
     cases = None
     if options.cases:
         from agent_bridge.cases.base import CaseBase
 
         cases = CaseBase.load(options.cases)
         cases.warm_up()
-    return Loaded(model, cases)
+    rehearse(library)
+    return Loaded(library, cases)
+
+
+def rehearse(library: Library) -> None:
+    """Go the way of a request, so that the first real one waits for no compiler and no new page."""
+    for model in library.models.values():
+        for exact in (False, True):
+            keys = protocol.decode(protocol.encode(_REHEARSAL))
+            protocol.encode(model.predict(exact=exact, session=Session(), **keys).as_dict())
 
 
 def run(
@@ -97,10 +106,14 @@ def run(
 ) -> None:
     """Listen and answer. `started` is the time from which the start is reckoned."""
     endpoint, profile = claims
-    if profile:
-        loaded.model.replay(profile.load())
-    service, stops = Service(loaded.model, profile, loaded.cases), []
-    with contextlib.closing(Log(options.log_json)) as log, endpoint.listening() as router:
+    with contextlib.ExitStack() as stack:
+        log = stack.enter_context(contextlib.closing(Log(options.log_json)))
+        recorder, stops = None, list[bool]()
+        service = Service(loaded.library, profile, loaded.cases, log, synch=options.synch)
+        if options.record:
+            recorder = Recorder(Path(options.record), options.record_mb, log)
+            stack.callback(recorder.close)
+        router = stack.enter_context(endpoint.listening())
 
         def wanted() -> bool:
             if refused := endpoint.count_refusals():
@@ -108,15 +121,17 @@ def run(
             return not stops and is_running(options.follow)
 
         on_stop(lambda: stops.append(True))
-        server = Server(service, router, log, wanted, synch=options.synch)
+        server = Server(service, router, log, wanted, recorder)
         # Full collections would stop the world for longer than a deadline, and a thread that
         # saves or logs must hand the interpreter back quickly.
         gc.freeze()
         sys.setswitchinterval(_THREAD_SWITCH_S)
         log.detach()
         log.events.info(
-            "ready", endpoint=endpoint.address, pid=os.getpid(), nodes=service.model.nodes,
-            trained_rows=service.model.about.get("rows", 0), profile=profile and str(profile.path),
+            "ready", endpoint=endpoint.address, pid=os.getpid(),
+            models=" ".join(loaded.library.models), nodes=service.roster.nameless.model.nodes,
+            trained_rows=loaded.library.models[GENERAL].about.get("rows", 0),
+            profile=profile and str(profile.path), recording=recorder and str(recorder.path),
             seconds=round(time.monotonic() - started, 2),
         )  # fmt: skip
         on_ready()
@@ -124,4 +139,5 @@ def run(
             server.run()
         except RequestError as error:
             raise DribblecastError(f"the last lessons were not saved: {error}") from error
-        log.events.info("stopped", **service.stats())
+        unrecorded = {"unrecorded": recorder.dropped} if recorder else {}
+        log.events.info("stopped", **service.stats(), **unrecorded)

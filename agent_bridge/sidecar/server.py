@@ -11,18 +11,15 @@ from agent_bridge.errors import DribblecastError
 from agent_bridge.sidecar import protocol
 from agent_bridge.sidecar.log import Log
 from agent_bridge.sidecar.protocol import Message, RequestError
+from agent_bridge.sidecar.recorder import Recorder
 from agent_bridge.sidecar.service import Job, Service
 from bg_core.simd import clock_ns
 
 _TICK_MS = 200
 _MAX_FRAMES = 8
 _MAX_JOBS = 32
-_NO_DEADLINE_MS = 1e9
 _RUSH_MS = 10
-"""A request after a lull begins a cycle, in which every player asks at once.
-
-Chores wait so long.
-"""
+"""A request after a lull begins a cycle, in which all players ask at once. Chores wait so long."""
 _MS_NS, _SECOND_NS = 10**6, 10**9
 _MORE, _SEND_MORE = zmq.RCVMORE, int(zmq.SNDMORE)
 
@@ -36,25 +33,24 @@ class Server:
         router: "zmq.Socket[bytes]",
         log: Log,
         wanted: Callable[[], bool],
-        *,
-        synch: bool = False,
+        recorder: Recorder | None = None,
     ) -> None:
         """`wanted` is asked a few times a second whether to go on."""
         self._service, self._router, self._log, self._wanted = service, router, log, wanted
+        self._recorder = recorder
         # Searches get a thread apart from saves, so that a slow disk cannot make them late.
-        self._saver, self._searcher = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._searcher = ThreadPoolExecutor(1)
         self._jobs: dict[Future[Message], tuple[list[bytes], Any]] = {}
         self._wake_up, self._waker = os.pipe()
         self._poller = zmq.Poller()
         self._poller.register(router, zmq.POLLIN)
         self._poller.register(self._wake_up, zmq.POLLIN)
-        self._synch = synch
         self._idle_since = self._rush_ends = 0
 
     def run(self) -> None:
         """Serve until no longer wanted, then save."""
         service = self._service
-        save_every_ns = int(service.model.config.save_every_s * _SECOND_NS)
+        save_every_ns = int(service.config.save_every_s * _SECOND_NS)
         next_tick, next_save, timeout = 0, clock_ns() + save_every_ns, 0
         try:
             while True:
@@ -66,9 +62,9 @@ class Server:
                     next_tick = now + min(_TICK_MS * _MS_NS // 2, save_every_ns)
                     if not self._wanted():
                         return
-                    if now >= next_save and service.unsaved and len(self._jobs) < _MAX_JOBS:
+                    if now >= next_save:
                         next_save = now + save_every_ns
-                        self._start(self._saver, service.save_job(), [], None)
+                        service.roster.save_soon()
                 if timeout != (_RUSH_MS if rushed else _TICK_MS):
                     timeout = _RUSH_MS if rushed else _TICK_MS
                     self._router.set(zmq.RCVTIMEO, timeout)
@@ -76,12 +72,14 @@ class Server:
                     self._serve_one()
         finally:
             service.learn_pending()
-            for pool in (self._saver, self._searcher):
-                pool.shutdown(cancel_futures=True)
-            os.close(self._wake_up)
-            os.close(self._waker)
-            if self._service.unsaved:
-                self._service.save_job()()
+            self._searcher.shutdown(cancel_futures=True)
+            for future in list(self._jobs):
+                future.cancel()
+            try:
+                service.roster.close()
+            finally:
+                os.close(self._wake_up)
+                os.close(self._waker)
 
     def _serve_one(self) -> None:
         router = self._router
@@ -90,49 +88,46 @@ class Server:
         except zmq.Again:
             return
         body, received_ns = router.recv(), clock_ns()
-        if received_ns - self._idle_since > _RUSH_MS * _MS_NS:
-            self._rush_ends = received_ns + _RUSH_MS * _MS_NS
         while router.getsockopt(_MORE):
             if len(envelope) < _MAX_FRAMES:
                 envelope.append(body)
             body = router.recv()
-        service, request_id = self._service, None
-        service.counts["requests"] += 1
+        service, request_id, reply = self._service, None, b""
         try:
             request = protocol.decode(body)
             request_id = request.get("id")
-            request = protocol.checked(request)
-            if request.get("synch", self._synch):
-                service.learn_pending()
-                request["deadline_ms"] = _NO_DEADLINE_MS
-            result = service.handle(envelope[0], request, received_ns)
+            result = service.handle(envelope[0], protocol.checked(request), received_ns)
             if isinstance(result, dict):
                 result["ok"], result["id"] = True, request_id
-                self._send(envelope, result)
+                reply = self._send(envelope, result)
             else:
-                pool = self._saver if request["op"] == "save" else self._searcher
+                pool = service.roster.disk if request["op"] == "save" else self._searcher
                 self._start(pool, result, envelope, request_id)
         except Exception as error:  # noqa: BLE001 - no request may end the server
-            self._send(envelope, self._failure(request_id, error))
-        service.after_reply()
+            reply = self._send(envelope, self._failure(request_id, error))
+        late = service.after_reply()
+        service.tally.counts["requests"] += 1
+        if received_ns - self._idle_since > _RUSH_MS * _MS_NS:
+            self._rush_ends = received_ns + _RUSH_MS * _MS_NS
+        if self._recorder and reply and len(body) <= protocol.MAX_REQUEST_BYTES:
+            self._recorder.add(received_ns, envelope[0], body, reply, late)
 
-    def _send(self, envelope: list[bytes], reply: Message) -> None:
-        """A ROUTER never blocks: it drops what a client that is gone, or not reading, cannot
-        take.
-        """
+    def _send(self, envelope: list[bytes], reply: Message) -> bytes:
+        """A ROUTER never blocks: it drops what a client that is gone or not reading cannot take."""
         body = protocol.encode(reply)
         for frame in envelope:
             self._router.send(frame, _SEND_MORE)
         self._router.send(body)
+        return body
 
     def _failure(self, request_id: Any, error: BaseException) -> Message:
         code = "bad_request" if isinstance(error, DribblecastError) else "internal"
         code = error.code if isinstance(error, RequestError) else code
         if code != "late":
-            self._service.counts["errors"] += 1
-            trace = {"exc_info": error} if code == "internal" else {}
-            event = "save failed" if code == "save_failed" else "request failed"
-            self._log.now_and_then(event, code=code, message=str(error), **trace)
+            self._service.tally.counts["errors"] += 1
+        trace = {"exc_info": error} if code == "internal" else {}
+        event = "save failed" if code == "save_failed" else "request failed"
+        self._log.now_and_then(event, code=code, message=str(error), **trace)
         return protocol.failure(request_id, code, str(error))
 
     def _start(
@@ -159,6 +154,5 @@ class Server:
                 if error
                 else {"ok": True, "id": request_id, **future.result()}
             )
-            if envelope:
-                self._send(envelope, reply)
+            self._send(envelope, reply)
         return self._router in ready

@@ -1,23 +1,25 @@
 """What the sidecar does with each request. It knows nothing of sockets."""
 
 import math
-import resource
-import sys
-import time
-from collections import Counter, deque
+import os
+from collections import Counter
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from agent_bridge import __version__
-from agent_bridge.model import OpponentModel, Session
-from agent_bridge.model.lessons import lessons_in
+from agent_bridge.model import Session
 from agent_bridge.model.queries import KEYS
 from agent_bridge.model.session import OUTCOMES
 from agent_bridge.sidecar import protocol
+from agent_bridge.sidecar.library import GENERAL, Library
+from agent_bridge.sidecar.log import Log
+from agent_bridge.sidecar.opponents import Opponent
 from agent_bridge.sidecar.profile import Profile
 from agent_bridge.sidecar.protocol import Message, RequestError
+from agent_bridge.sidecar.roster import Roster
+from agent_bridge.sidecar.tally import Tally
 from bg_core.simd import clock_ns
 
 if TYPE_CHECKING:
@@ -31,123 +33,169 @@ _REPLY_RESERVE_MS = 0.15
 _USABLE_SHARE = 0.8
 _AUTOMATIC_SHARE = 1 / 30
 """Eleven players may have the same hard question at once, and share the machine."""
-_LATENCY_WINDOW = 1024
+_OTHER_CLOCK_NS = 10 * 10**9
+"""A request that claims to be older was stamped by another machine."""
+_NEVER_NS = 10**15
 _QUERY_KEYS = frozenset(("exact", *KEYS))
-_SEARCH_KEYS = ("count", "range", "radius", "growth", "within", "relative", "relax")
+_PREDICT_KEYS = _QUERY_KEYS | {"restarts", "horizon", "scenarios"}
+_SEARCH_KEYS = frozenset(("count", "range", "radius", "growth", "within", "relative", "relax"))
+
+
+class _Client:
+    __slots__ = ("answers", "asked", "opponent", "session", "team")
+
+    def __init__(self, opponent: Opponent) -> None:
+        self.session, self.opponent, self.team = Session(), opponent, ""
+        self.answers: dict[int | None, tuple[int | None, str]] = {}
+        """For each number, the cycle and the action of the last answer."""
+        self.asked = 0
 
 
 class Service:
-    """Answers first, and leaves the learning for `learn_pending`."""
+    """Answers first, and leaves counting for `after_reply` and learning for `learn_pending`."""
 
     def __init__(
-        self, model: OpponentModel, profile: Profile | None = None, cases: "CaseBase | None" = None
+        self,
+        library: Library,
+        profile: Profile | None = None,
+        cases: "CaseBase | None" = None,
+        log: Log | None = None,
+        *,
+        synch: bool = False,
     ) -> None:
-        self.model = model
-        self.profile = profile
-        self.counts: Counter[str] = Counter()
-        self._cases = cases
-        self._sessions: dict[bytes, Session] = {}
-        self._pending: dict[bytes, Session] = {}
-        self._not_learned: Counter[str] = Counter()
-        self._timing: tuple[int, int] | None = None
-        self._latencies: deque[int] = deque(maxlen=_LATENCY_WINDOW)
-        self._started = time.monotonic()
-        self._learned_before, self._saved = model.learned, self._changes()
+        """With `synch`, requests are those of a test run unless they say otherwise."""
+        self.config = library.models[GENERAL].config
+        self.tally, self.roster = Tally(), Roster(library, profile, log or Log())
+        self._cases, self._synch, self._several = cases, synch, len(library.models) > 1
+        self._clients: dict[bytes, _Client] = {}
+        self._latest = self.roster.nameless
+        self._pending: dict[_Client, bool] = {}
+        """The clients whose last state has yet to be taken in, and whether it may be learned."""
+        self._answered: tuple[_Client, Message, Message, int, int] | None = None
 
-    def handle(self, client: bytes, request: Message, received_ns: int) -> Message | Job:
-        """The reply to a checked request, without `ok` and `id`; or the job that makes it."""
+    def handle(self, name: bytes, request: Message, received_ns: int) -> Message | Job:
+        """The reply to a checked request of the client `name`, without `ok` and `id`; or the job
+        that makes it.
+        """
         op = request["op"]
-        if self._pending and (op != "predict" or client in self._pending):
-            self.learn_pending()
         if op == "predict":
-            return self._predict(client, request, received_ns)
+            return self._predict(name, request, received_ns)
+        self.learn_pending()
         if op == "learn":
-            return self._learn(client, request)
+            return self._learn(self._client(name, request), request, received_ns)
         if op == "similar":
             return self._similar(request, received_ns)
         if op == "save":
-            return self.save_job()
-        return (
-            self.stats()
-            if op == "stats"
-            else {"version": __version__, "protocol": protocol.VERSION}
-        )
+            client = self._clients.get(name)
+            return self.roster.save_job(client.opponent if client else self._latest)
+        if op == "stats":
+            return self.stats()
+        return {"version": __version__, "protocol": protocol.VERSION, "pid": os.getpid()}
 
-    def after_reply(self) -> None:
-        """Count the prediction that was just sent."""
-        if self._timing:
-            (start, due), self._timing, now = self._timing, None, clock_ns()
-            self._latencies.append(now - start)
-            self.counts["predictions"] += 1
-            if now > due:
-                self.counts["late"] += 1
-
-    def learn_pending(self) -> None:
-        """Learn what the requests so far have taught."""
-        for session in self._pending.values():
-            offered = session.unlearned
-            if not self.model.learn_from(session) and offered:
-                self._not_learned["duplicate"] += 1
-        self._pending.clear()
+    def _client(self, name: bytes, request: Message) -> _Client:
+        """The client, with its earlier requests taken in, and facing the team that it names."""
+        client, synch = self._clients.get(name), request.get("synch", self._synch)
+        if client is None:
+            if len(self._clients) >= MAX_CLIENTS:  # they vanish without a word
+                del self._clients[min(self._clients, key=lambda key: self._clients[key].asked)]
+            client = self._clients[name] = _Client(self.roster.nameless)
+        if synch or client in self._pending:
+            self.learn_pending()
+        if (request.get("team") or client.team) != client.team or client.opponent.retired:
+            self.learn_pending()
+            client.team = request.get("team") or client.team
+            alone = sum(other.opponent is client.opponent for other in self._clients.values()) == 1
+            client.opponent = self.roster.meet(client.team, client.opponent if alone else None)
+        if synch:
+            client.opponent.get_ready()
+        return client
 
     def _window(self, request: Message, received_ns: int) -> tuple[int, int]:
-        start = min(request.get("sent_ns", received_ns), received_ns)
-        return start, start + int(request.get("deadline_ms", self.model.config.deadline_ms) * 1e6)
+        """When a request's time began, and when it ends."""
+        start = request.get("sent_ns", received_ns)
+        if not 0 <= received_ns - start < _OTHER_CLOCK_NS:
+            start = received_ns
+        if request.get("synch", self._synch):
+            return start, start + _NEVER_NS
+        return start, start + int(request.get("deadline_ms", self.config.deadline_ms) * 1e6)
 
-    def _predict(self, client: bytes, request: Message, received_ns: int) -> Message:
-        start, due = self._window(request, received_ns)
-        session = self._session(client)
-        query = {key: value for key, value in request.items() if key in _QUERY_KEYS}
+    def _predict(self, name: bytes, request: Message, received_ns: int) -> Message:
+        client, (start, due) = self._client(name, request), self._window(request, received_ns)
+        model, session = client.opponent.model, client.session
         if received_ns > due:
-            self.model.observe(session, request["state"], **query)
-            self._settle(client, request, session)
-            self.counts["shed"] += 1
+            model.observe(session, request["state"], **_picked(request, _QUERY_KEYS))
+            self._settle(client, request, received_ns)
+            self.tally.counts["shed"] += 1
             raise RequestError(
                 "late", f"it arrived {(received_ns - due) / 1e6:.2f} ms past its deadline"
             )
-        restarts = request.get("restarts", 0)
-        share = _AUTOMATIC_SHARE if self.model.config.settle and not restarts else _USABLE_SHARE
-        budget_ms = ((due - received_ns) / 1e6 - _REPLY_RESERVE_MS) * share
-        answer = self.model.predict(
-            request["state"], restarts=restarts, deadline_ms=budget_ms, session=session, **query
+        keys = _picked(request, _PREDICT_KEYS)
+        share = (
+            _AUTOMATIC_SHARE if model.config.settle and "restarts" not in keys else _USABLE_SHARE
         )
-        self._timing = start, due
+        budget_ms = ((due - received_ns) / 1e6 - _REPLY_RESERVE_MS) * share
+        answer = model.predict(request["state"], deadline_ms=budget_ms, session=session, **keys)
         reply = answer.as_dict()
         if request.get("cases"):
-            reply["cases"] = [case._asdict() for case in self.model.explain(request["cases"])]
+            reply["cases"] = [case._asdict() for case in model.explain(request["cases"])]
         if previous := session.previous_action:
             reply["previous_action"] = previous
-            self.counts["labelled"] += 1
         elif warning := session.warning:
             reply["warning"] = warning
-        self._settle(client, request, session)
+        if self._several:
+            reply["model"] = client.opponent.choice
+        self._answered = client, request, reply, start, due
         return reply
 
-    def _settle(self, client: bytes, request: Message, session: Session) -> None:
-        """Keep what the session's last state taught for `learn_pending`, or count why not."""
-        if not session.unlearned:
-            self._not_learned[OUTCOMES[session.outcome]] += 1
-        elif not (self.model.config.enabled and request.get("learn", True)):
-            self._not_learned["learning_off"] += 1
-            session.unlearned = False
+    def after_reply(self) -> bool:
+        """Count the prediction that was just sent, if any. Returns whether it was late."""
+        if self._answered is None:
+            return False
+        now, counts = clock_ns(), self.tally.counts
+        (client, request, reply, start, due), self._answered = self._answered, None
+        self.tally.latencies_ns.append(now - start)
+        counts["predictions"] += 1
+        counts["late"] += now > due
+        if "cycle" in request:
+            unum, cycle = request.get("unum"), request["cycle"]
+            if did := reply.get("previous_action"):
+                counts["labelled"] += 1
+                asked_in, foreseen = client.answers.get(unum, (None, None))
+                if asked_in == cycle - 1:
+                    counts["scored"] += 1
+                    counts["wrong"] += foreseen != did
+            client.answers[unum] = cycle, reply["action"]
+        if (warning := reply.get("warning")) and warning["code"] not in self.tally.warnings:
+            self.tally.warnings[warning["code"]] = warning["message"]
+            self.roster.log.events.warning("client warned", **warning)
+        self._settle(client, request, now)
+        return now > due
+
+    def _settle(self, client: _Client, request: Message, now: int) -> bool:
+        """Leave the client's last state for `learn_pending`. Returns whether it will be learned."""
+        session, client.asked, self._latest = client.session, now, client.opponent
+        learn = client.opponent.model.config.enabled and request.get("learn", True)
+        if not (session.unlearned and learn):
+            cause = "learning_off" if session.unlearned else OUTCOMES[session.outcome]
+            self.tally.not_learned[cause] += 1
         if session.unlearned or (session.taught and session.warning):
-            self._pending[client] = session
+            self._pending[client] = learn
+        return bool(session.unlearned and learn)
 
-    def _session(self, client: bytes) -> Session:
-        """Clients vanish without a word, so the one that asked longest ago makes room."""
-        session = self._sessions.pop(client, None) or Session()
-        if len(self._sessions) >= MAX_CLIENTS:
-            del self._sessions[next(iter(self._sessions))]
-        self._sessions[client] = session
-        return session
+    def learn_pending(self) -> None:
+        """Learn what the requests so far have taught."""
+        pending, self._pending = self._pending, {}
+        self.roster.adopt_learners()
+        for client, learn in pending.items():
+            client.opponent.take_in(client.session, learn=learn)
 
-    def _learn(self, client: bytes, request: Message) -> Message:
-        keys = {key: value for key, value in request.items() if key in _QUERY_KEYS}
-        session = self._session(client)
-        given = request["state"], request.get("action"), request.get("next_state")
-        self.model.show(session, *given, **keys)
-        self._settle(client, request, session)
-        reply = {"learned": session.unlearned, "action": session.previous_action}
+    def _learn(self, client: _Client, request: Message, received_ns: int) -> Message:
+        session, given = client.session, (request.get("action"), request.get("next_state"))
+        client.opponent.model.show(
+            session, request["state"], *given, **_picked(request, _QUERY_KEYS)
+        )
+        learned = self._settle(client, request, received_ns)
+        reply = {"learned": learned, "action": session.previous_action}
         return {**reply, "warning": session.warning} if session.warning else reply
 
     def _similar(self, request: Message, received_ns: int) -> Job:
@@ -158,7 +206,7 @@ class Service:
             )
         start, due = self._window(request, received_ns)
         frame = np.array([place or (math.nan, math.nan) for place in request["frame"]], np.float64)
-        options = {key: request[key] for key in _SEARCH_KEYS if key in request}
+        options = _picked(request, _SEARCH_KEYS)
 
         def search() -> Message:
             if clock_ns() > due:
@@ -168,52 +216,21 @@ class Service:
 
         return search
 
-    def _changes(self) -> int:
-        return self.model.learned + self.model.forgotten
-
-    @property
-    def unsaved(self) -> bool:
-        """Whether the profile lacks something that was learned."""
-        return self.profile is not None and self._changes() > self._saved
-
-    def save_job(self) -> Job:
-        """Take a snapshot of the lessons now, for writing on another thread."""
-        profile, journal, changes = self.profile, self.model.journal.snapshot(), self._changes()
-        capacity = self.model.config.capacity
-        if profile is None:
-            raise RequestError(
-                "unavailable", "this sidecar keeps nothing; start it with --profile NAME"
-            )
-
-        def save() -> Message:
-            try:
-                held = profile.save(lessons_in(journal), capacity)
-            except OSError as error:
-                raise RequestError(
-                    "save_failed", f"{profile.path}: {error.strerror or error}"
-                ) from error
-            self._saved = changes
-            return {"path": str(profile.path), "lessons": held}
-
-        return save
-
     def stats(self) -> Message:
-        """Counters since the start."""
-        counts, latencies = self.counts, sorted(self._latencies) or [0]
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        stats: dict[str, Any] = {
-            name: counts[name]
-            for name in ("requests", "predictions", "errors", "shed", "late", "labelled")
+        """Counters since the start, and the opponent of the latest request."""
+        learning = self.roster.totals()
+        not_learned = self.tally.not_learned + Counter(
+            duplicate=learning["duplicate"], taken_back=learning["taken_back"]
+        )
+        return {
+            **self.tally.summary(),
+            "learned": learning["learned"] - learning["taken_back"],
+            "not_learned": dict(not_learned),
+            "nodes": self._latest.model.nodes,
+            "clients": len(self._clients),
+            **self._latest.describe(),
         }
-        return stats | {
-            "misses": counts["shed"] + counts["late"],
-            "learned": self.model.learned - self._learned_before - self.model.forgotten,
-            "not_learned": dict(self._not_learned + Counter(taken_back=self.model.forgotten)),
-            "nodes": self.model.nodes,
-            "clients": len(self._sessions),
-            "latency_ms": {
-                f"p{rank}": latencies[len(latencies) * rank // 100] / 1e6 for rank in (50, 99)
-            },
-            "peak_memory_mb": peak / (1e6 if sys.platform == "darwin" else 1e3),
-            "uptime_s": time.monotonic() - self._started,
-        }
+
+
+def _picked(request: Message, keys: frozenset[str]) -> Message:
+    return {key: request[key] for key in keys.intersection(request)}

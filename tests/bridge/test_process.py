@@ -1,7 +1,6 @@
 """Sidecars that start, stop, die and come back."""
 
 import os
-import resource
 import signal
 import socket
 import stat
@@ -194,9 +193,9 @@ def test_running_out_of_memory_is_one_line(error, capsys):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="bundles are for Linux")
 def test_a_bundle_that_cannot_be_written_is_one_line_and_leaves_nothing(tmp_path):
+    with_a_tiny_disk = 'ulimit -f 1; exec "$0" -m agent_bridge bundle "$1"/bundle'
     failed = subprocess.run(
-        [sys.executable, "-m", "agent_bridge", "bundle", tmp_path / "bundle"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+        ["sh", "-c", with_a_tiny_disk, sys.executable, tmp_path],
         capture_output=True, text=True, check=False,
     )  # fmt: skip
     assert failed.returncode == 1

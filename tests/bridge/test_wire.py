@@ -1,16 +1,19 @@
 """A real sidecar, asked through a plain REQ socket and through the client."""
 
 import msgpack
+import numpy as np
 import pytest
 import zmq
 from hypothesis import given
 from hypothesis import strategies as st
+from sidecars import ask_directly
 
 from agent_bridge.client import Client
 from agent_bridge.evaluation.replay import replay
 from agent_bridge.sidecar import protocol
+from agent_bridge.sidecar.library import GENERAL, Library
 from agent_bridge.sidecar.service import MAX_CLIENTS, Service
-from agent_bridge.streams import exact_stream
+from agent_bridge.streams import exact_stream, query_arguments
 from bg_core.simd import clock_ns
 from logparse import make_physics, step
 from logparse.physics.state import TURN
@@ -169,10 +172,39 @@ def test_malformed_requests_teach_nothing(ask, sidecar):
 
 
 def test_vanished_clients_are_forgotten(trained):
-    service = Service(trained)
+    service = Service(Library({GENERAL: trained}))
     for client in range(MAX_CLIENTS + 50):
         service.handle(b"%d" % client, {**PREDICT, "cycle": 1}, clock_ns())
     assert service.stats()["clients"] == MAX_CLIENTS
+
+
+def test_the_running_error_is_that_of_the_answers_given(trained, other_drill):
+    service, wrong, last = Service(Library({GENERAL: trained}), synch=True), [], None
+    for query in exact_stream(other_drill.take(slice(400))).queries:
+        reply = ask_directly(service, **query_arguments(query))
+        if "previous_action" in reply:
+            wrong.append(reply["previous_action"] != last)
+        last = reply["action"]
+    stats = service.stats()
+    assert stats["scored"] == len(wrong) > 300
+    assert stats["running_error"] == sum(wrong) / len(wrong) > 0
+
+
+def test_a_wrong_convention_is_told_to_the_client_the_log_and_stats(trained, other_drill, capfd):
+    service = Service(Library({GENERAL: trained}), synch=True)
+    queries = exact_stream(other_drill.take(slice(300))).queries
+    queries["state"][:, 8] = np.radians(queries["state"][:, 8])
+    replies = [ask_directly(service, **query_arguments(query)) for query in queries]
+    assert replies[-1]["warning"]["code"] == "radians"
+    stats = ask_directly(service, op="stats")
+    assert (stats["learned"], "radians" in stats["warnings"]) == (0, True)
+    assert stats["not_learned"]["radians"] > 200
+    assert capfd.readouterr().err.count("code=radians") == 1
+
+
+def test_another_machines_clock_sheds_nothing(ask):
+    for sent_ns in (0, clock_ns() + 10**12):
+        assert ask({**PREDICT, "synch": False, "sent_ns": sent_ns})["ok"]
 
 
 def test_similar(sidecar, situations):

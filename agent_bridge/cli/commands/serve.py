@@ -7,13 +7,17 @@ from agent_bridge.cli.options import ENDPOINT_HELP, between
 from agent_bridge.client import default_endpoint, in_synch
 from agent_bridge.errors import DribblecastError
 from agent_bridge.sidecar.launcher import launch
-from agent_bridge.sidecar.options import Options
+from agent_bridge.sidecar.options import RECORD_MB, Options
 
 
 def add_options(parser: ArgumentParser) -> None:
     """Declare the options."""
     parser.add_argument(
-        "model", nargs="?", metavar="MODEL", help="never written to (default: the shipped model)"
+        "model",
+        nargs="?",
+        metavar="MODEL",
+        help="a model, or a folder of them to choose from by opponent; never written to "
+        "(default: the shipped model)",
     )
     parser.add_argument("--bind", metavar="ENDPOINT", help=ENDPOINT_HELP)
     parser.add_argument(
@@ -30,6 +34,16 @@ def add_options(parser: ArgumentParser) -> None:
         type=between(int, 0, 9999),
         metavar="N",
         help="use this player's files of the profile (default: by the order of starting)",
+    )
+    parser.add_argument(
+        "--record", metavar="FOLDER", help="write requests and answers to a new file in this folder"
+    )
+    parser.add_argument(
+        "--record-mb",
+        type=between(float, 0.001, 10_000),
+        default=RECORD_MB,
+        metavar="MB",
+        help=f"stop recording at this size (default: {RECORD_MB})",
     )
     parser.add_argument("--cases", metavar="FILE", help="answer `similar` from this case file")
     parser.add_argument(
@@ -66,7 +80,7 @@ def run(options: Namespace) -> None:
     if options.untrained and options.model:
         raise DribblecastError("give MODEL or --untrained, not both")
     given = {**vars(options), "bind": options.bind or default_endpoint(), "synch": in_synch()}
-    chosen = Options(**{name: given[name] for name in Options._fields if name in given})
+    chosen = Options(*(given[name] for name in Options._fields))
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts a thread for each core
     if options.fork:
         launch(chosen)
