@@ -1,5 +1,6 @@
 """What `serve --record` wrote, as streams of queries with the answers that the players got."""
 
+import itertools
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -37,6 +38,8 @@ class Recorded(NamedTuple):
     answers: Array
     """An `ANSWER` for each query; NaN where none left in time."""
     source: Path
+    replies: list[bytes]
+    """Each query's whole reply, with its forecast and advice, as msgpack."""
 
 
 class _Prediction(NamedTuple):
@@ -44,6 +47,7 @@ class _Prediction(NamedTuple):
     request: Message
     reply: Message
     missed: bool
+    raw_reply: bytes
 
 
 def recording_files(sources: Iterable[Source]) -> list[Path]:
@@ -65,9 +69,9 @@ def read_recordings(dataset: Dataset, sources: Iterable[Source]) -> list[Recorde
         )
     games, recorded = _Games(dataset), []
     for file in files:
-        for queries, answers in _runs(file):
+        for queries, answers, replies in _runs(file):
             if tied := games.tie(queries):
-                recorded.append(Recorded(Stream(queries, *tied), answers, file))
+                recorded.append(Recorded(Stream(queries, *tied), answers, file, replies))
     if not recorded:
         raise DribblecastError(
             f"none of the {len(files)} recording(s) shows the dribblers of the given games and "
@@ -80,7 +84,7 @@ def describe_recording(path: Source) -> dict[str, Any]:
     """The facts about one recording that need no log."""
     counts: Counter[str] = Counter()
     clients, teams, warnings, cycles = set(), set(), set(), []
-    for client, request, reply, missed in _predictions(Path(path)):
+    for client, request, reply, missed, _ in _predictions(Path(path)):
         counts.update(
             predictions=1, missed=int(missed), labelled=int("previous_action" in reply),
             forecasts=int("scenarios" in reply), advice=int("advice" in reply),
@@ -110,14 +114,15 @@ def _predictions(file: Path) -> Iterator[_Prediction]:
         except (ValueError, TypeError, LookupError, protocol.RequestError) as error:
             raise DribblecastError(f"{file}: a damaged recording ({error!r:.80})") from error
         if request["op"] == "predict":
-            yield _Prediction(exchange.client, request, reply, exchange.late or not reply["ok"])
+            missed = exchange.late or not reply["ok"]
+            yield _Prediction(exchange.client, request, reply, missed, exchange.reply)
 
 
-def _runs(file: Path) -> Iterator[tuple[Array, Array]]:
-    """The queries and answers of each client, kind of state and game."""
+def _runs(file: Path) -> Iterator[tuple[Array, Array, list[bytes]]]:
+    """The queries, answers and replies of each client, kind of state and game."""
     writer = QueryWriter()
-    by_client: dict[tuple[bytes, bool], list[tuple[bytes, bytes]]] = defaultdict(list)
-    for client, request, reply, missed in _predictions(file):
+    by_client: dict[tuple[bytes, bool], list[tuple[bytes, bytes, bytes]]] = defaultdict(list)
+    for client, request, reply, missed, raw in _predictions(file):
         if "cycle" in request:
             exact = request.get("exact", False)
             writer.write(request["state"], exact, {key: request.get(key) for key in KEYS})
@@ -125,11 +130,13 @@ def _runs(file: Path) -> Iterator[tuple[Array, Array]]:
                 answer = _MISSED if missed else np.array(answer_of(reply), ANSWER).tobytes()
             except (ValueError, TypeError, LookupError, AttributeError) as error:
                 raise DribblecastError(f"{file}: a damaged recording ({error!r:.80})") from error
-            by_client[client, exact].append((writer.query.tobytes(), answer))
-    for pairs in by_client.values():
-        queries, answers = map(join, (QUERY, ANSWER), zip(*pairs, strict=True))
+            by_client[client, exact].append((writer.query.tobytes(), answer, raw))
+    for triples in by_client.values():
+        asked, answered, replies = zip(*triples, strict=True)
+        queries, answers = join(QUERY, asked), join(ANSWER, answered)
         starts = np.flatnonzero(np.diff(queries["cycle"]) < -_REWIND_CYCLES) + 1
-        yield from zip(np.split(queries, starts), np.split(answers, starts), strict=True)
+        for start, end in itertools.pairwise([0, *starts, len(queries)]):
+            yield queries[start:end], answers[start:end], list(replies[start:end])
 
 
 class _Games:

@@ -102,6 +102,7 @@ class Opponent:
                     self._means.log.now_and_then("save failed", message=str(error))
             lessons = join(LESSON, [file.stored, lessons])
         learner = self._means.library.learner(choice)
+        learner.warm_up()
         capacity, own = learner.config.capacity, set(identities(learner.own_lessons))
         lessons = latest(without(lessons, own), capacity, capacity)
         for row in range(len(lessons)):
