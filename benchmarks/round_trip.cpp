@@ -1,5 +1,5 @@
-// For `python -m benchmarks wire`: reads queries as rows of 21 doubles, as make_queries lays them
-// out, and prints the microseconds that each round trip took.
+// For `python -m benchmarks wire`: reads views as rows of 19 doubles (state, cycle, unum, observer,
+// ages), and prints the microseconds that each round trip took.
 
 #include <chrono>
 #include <cstdio>
@@ -7,16 +7,13 @@
 
 int main(int, char** arguments) {
     dribblecast::Client client(arguments[1]);
-    for (double row[21]; std::fread(row, sizeof row, 1, stdin) == 1;) {
+    for (double row[19]; std::fread(row, sizeof row, 1, stdin) == 1;) {
         dribblecast::Query query;
         std::copy_n(row, 9, query.state.begin());
-        query.exact = row[9] != 0;
-        query.cycle = static_cast<int>(row[11]);
-        query.unum = static_cast<int>(row[12]);
-        if (!query.exact) {
-            query.observer = {row[13], row[14]};
-            std::copy_n(row + 15, 6, query.ages.emplace().begin());
-        }
+        query.cycle = static_cast<int>(row[9]);
+        query.unum = static_cast<int>(row[10]);
+        query.observer = {row[11], row[12]};
+        std::copy_n(row + 13, 6, query.ages.emplace().begin());
         const auto start = std::chrono::steady_clock::now();
         client.predict(query);
         const std::chrono::duration<double, std::micro> took = std::chrono::steady_clock::now() - start;
