@@ -6,7 +6,6 @@ import threading
 
 import numpy as np
 import pytest
-from sidecars import ask_directly
 
 from agent_bridge.errors import DribblecastError
 from agent_bridge.model import OpponentModel
@@ -17,6 +16,7 @@ from agent_bridge.sidecar.protocol import RequestError
 from agent_bridge.sidecar.roster import MAX_OPPONENTS
 from agent_bridge.sidecar.service import Service
 from agent_bridge.streams import exact_stream, query_arguments
+from sidecars import ask_directly
 from support import RUNNING, written
 
 

@@ -6,7 +6,6 @@ import pytest
 import zmq
 from hypothesis import given
 from hypothesis import strategies as st
-from sidecars import ask_directly
 
 from agent_bridge.client import Client
 from agent_bridge.evaluation.replay import replay
@@ -17,6 +16,7 @@ from agent_bridge.streams import exact_stream, query_arguments
 from bg_core.simd import clock_ns
 from logparse import make_physics, step
 from logparse.physics.state import TURN
+from sidecars import ask_directly
 from support import RUNNING
 
 PREDICT = {"op": "predict", "state": RUNNING, "synch": True}
