@@ -129,7 +129,7 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
 def advising(adviser: str) -> Iterator[str]:
     """The endpoint of the planner, or of a sidecar with the shipped model or a model file."""
     if adviser != PLANNER:
-        with running_sidecar(*([] if adviser == SHIPPED else ["--model", adviser])) as sidecar:
+        with running_sidecar(*([] if adviser == SHIPPED else [adviser])) as sidecar:
             yield sidecar.endpoint
         return
     with tempfile.TemporaryDirectory() as folder:

@@ -15,12 +15,13 @@ import zmq
 
 import logparse.physics
 from agent_bridge.model.advice import rules
+from agent_bridge.model.advice.aim import aim_tackle
 from agent_bridge.model.advice.motion import move_defender
 from agent_bridge.model.advice.rules import DASH_RATE, DBODY, DVX, DVY, DX, DY, HIS_REACH, INERTIA
 from dribblecast_jit import Array, Compiler
 from logparse.physics.parameters import Physics, make_physics
 from logparse.physics.state import BVX, BVY, BX, BY, DASH, TURN, length, wrap
-from logparse.physics.tackles import clearing, tackle_chance
+from logparse.physics.tackles import tackle_chance
 
 HORIZON = 14
 _PLANS = np.array(
@@ -66,10 +67,15 @@ def _best_plan(contest: Array, plans: Array, physics: Physics, scratch: Array) -
     return best, best_angle
 
 
-def plan(contest: Array, *_: object) -> dict[str, Any]:
+def plan(contest: Array, teammates: Any = (), opponents: Any = ()) -> dict[str, Any]:
     """Advice as a sidecar gives it. Its `chance` is a constant, because the planner has none."""
     if tackle_chance(*rules.ball_from_defender(contest), _PHYSICS) >= rules.SURE_TACKLE:
-        return {"command": "tackle", "direction": clearing(contest[DBODY]), "chance": 1.0}
+        ours, theirs = (
+            np.array([player[:2] for player in side]).reshape(-1, 2)
+            for side in (teammates, [contest, *opponents])
+        )
+        direction = aim_tackle(contest, ours, theirs, _PHYSICS)
+        return {"command": "tackle", "direction": direction, "chance": 1.0}
     best, angle = _best_plan(contest, _PLANS, _PHYSICS, np.empty(2 * len(contest)))
     if _PLANS[best, 0] == TURN:
         return {"command": "turn", "moment": angle, "chance": 1.0}
@@ -90,9 +96,11 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
     if "defender" in request:
         contest = rules.make_contests(np.array(state), request["defender"])
         contest[DASH_RATE:HIS_REACH] = request.get("defender_type", rules.STANDARD_TYPE)
-        reply["advice"] = plan(contest)
+        reply["advice"] = plan(contest, request.get("teammates", ()), request.get("opponents", ()))
     if "horizon" in request:
-        odds = [1 / (1 + math.dist(state[:BX], him[:2])) ** 2 for him in request["opponents"]]
+        odds = [
+            1 / (1 + math.dist(state[:BX], him[:2])) ** 2 for him in request.get("opponents", ())
+        ]
         reply |= {"scenarios": [], "release": 0.5, "receivers": [odd / sum(odds) for odd in odds]}
     return reply
 

@@ -24,11 +24,19 @@ _BLOCK_AHEAD = 3.0
 _LIKELY_RECEIVER = 0.2
 _COVER_LANE, _COVER_GOAL_SIDE, _ARRIVED, _ON_COURSE = 1.0, 0.7, 0.7, 20.0
 _FRESH_AGE, _KNOWN_AGE, _OLDEST_AGE, _TEAM_SIZE, _HORIZON = 5, 10, 30, 11, 5
-_OUR_GOAL, _FULL_POWER, _MOST_NECK = complex(-52.5, 0.0), 100.0, 90.0
+_OUR_GOAL, _FULL_POWER, _MOST_NECK, _LEAN = complex(-52.5, 0.0), 100.0, 90.0, 15.0
 
 
 def _wrap(degrees: float) -> float:
     return (degrees + 180.0) % 360.0 - 180.0
+
+
+def _bearing(vector: complex) -> float:
+    return math.degrees(cmath.phase(vector))
+
+
+def _within(limit: float, value: float) -> float:
+    return max(-limit, min(limit, value))
 
 
 def _unit(vector: complex) -> complex:
@@ -54,15 +62,17 @@ class _Pitch:
     def pace(self, thing: Any) -> complex:
         return self.sign * complex(thing.vel().x(), thing.vel().y())
 
+    def next_place(self, thing: Any) -> complex:
+        return self.place(thing) + self.pace(thing)
+
     def body(self, player: Any) -> float:
         return _wrap(player.body().degree() + 90.0 * (1 - self.sign))
 
     def listed(self, players: Any, but: Any = None) -> list[list[float]]:
         known = [p for p in players if p is not but and _is_known(p, _OLDEST_AGE - 1)]
         known.sort(key=lambda p: p.pos_count())
-        return [[*_numbers(self.place(p)), p.unum(), p.pos_count()] for p in known][
-            : _TEAM_SIZE - 1
-        ]
+        del known[_TEAM_SIZE - 1 :]
+        return [[*_numbers(self.place(p)), p.unum(), p.pos_count()] for p in known]
 
     def nearest_of_ours(self, point: complex, but: Any = None) -> Any:
         free = [
@@ -108,18 +118,20 @@ def _is_known(player: Any, oldest: int) -> bool:
 
 
 class _LookAt:
-    """A neck action, which Pyrus2D runs after the body's command is known."""
+    """A neck action: face `point`, but lean towards `also` as far as a narrow view allows."""
 
-    def __init__(self, point: complex) -> None:
-        self._point = point
+    def __init__(self, point: complex, also: complex) -> None:
+        self._points = point, also
 
     def execute(self, agent: Any) -> Any:
-        place, body = (
-            agent.effector().queued_next_self_pos(),
-            agent.effector().queued_next_self_body(),
+        """Pyrus2D runs this after the body's command is known."""
+        sign, place = _Pitch(agent).sign, agent.effector().queued_next_self_pos()
+        body = agent.effector().queued_next_self_body()
+        first, second = (
+            _wrap(_bearing(sign * point - complex(place.x(), place.y())) - body.degree())
+            for point in self._points
         )
-        line = math.degrees(cmath.phase(self._point - complex(place.x(), place.y())))
-        wanted = max(-_MOST_NECK, min(_MOST_NECK, _wrap(line - body.degree())))
+        wanted = _within(_MOST_NECK, first + _within(_LEAN, _wrap(second - first) / 2))
         return agent.do_turn_neck(type(body)(wanted - agent.world().self().neck().degree()))
 
 
@@ -171,7 +183,10 @@ def query_of(agent: Any) -> dict[str, Any] | None:
 
 
 def follow(agent: Any, advice: dict[str, Any]) -> bool:
-    """Send the advised command, and keep the ball in sight. A dash spares the player's recovery."""
+    """Send the advised command, and keep ball and dribbler in sight.
+
+    A dash spares the player's recovery.
+    """
     pitch = _Pitch(agent)
     if advice["command"] == "turn":
         sent = agent.do_turn(advice["moment"])
@@ -181,8 +196,8 @@ def follow(agent: Any, advice: dict[str, Any]) -> bool:
         sent = agent.do_dash(pitch.me.get_safety_dash_power(advice["power"]), advice["direction"])
     if sent:
         agent.set_view_action(_SeeEachCycle())
-        next_ball = pitch.place(pitch.ball) + pitch.pace(pitch.ball)
-        agent.set_neck_action(_LookAt(pitch.sign * next_ball))
+        him = pitch.dribbler() or pitch.ball
+        agent.set_neck_action(_LookAt(pitch.next_place(pitch.ball), pitch.next_place(him)))
     return bool(sent)
 
 
@@ -190,15 +205,15 @@ def cover(agent: Any, opponent: list[float]) -> bool:
     """Run to the ball's side and the goal's side of an opponent, and wait there facing the ball."""
     pitch = _Pitch(agent)
     me, him = pitch.me, complex(*opponent[:2])
-    ball, next_place = (pitch.place(each) + pitch.pace(each) for each in (pitch.ball, me))
+    ball, next_place = pitch.next_place(pitch.ball), pitch.next_place(me)
     place = him + _COVER_LANE * _unit(ball - him) - _COVER_GOAL_SIDE
     arrived = abs(place - next_place) < _ARRIVED
-    line = math.degrees(cmath.phase((ball if arrived else place) - next_place))
-    off = _wrap(line - pitch.body(me))
-    agent.set_neck_action(_LookAt(pitch.sign * (him if opponent[3] > _FRESH_AGE // 2 else ball)))
+    off = _wrap(_bearing((ball if arrived else place) - next_place) - pitch.body(me))
+    stale = opponent[3] > _FRESH_AGE // 2
+    agent.set_neck_action(_LookAt(him, ball) if stale else _LookAt(ball, him))
     if arrived or abs(off) > _ON_COURSE:
         moment = off * (1.0 + me.player_type().inertia_moment() * abs(pitch.pace(me)))
-        return bool(agent.do_turn(max(-180.0, min(180.0, moment))))
+        return bool(agent.do_turn(_within(180.0, moment)))
     return bool(agent.do_dash(me.get_safety_dash_power(_FULL_POWER)))
 
 

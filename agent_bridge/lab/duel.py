@@ -11,6 +11,7 @@ import numpy as np
 
 from agent_bridge.client import Client
 from agent_bridge.errors import DribblecastError
+from agent_bridge.evaluation.intervals import Share
 from agent_bridge.lab.connection import Figure, Player, Shirt, Sight, Trainer
 from agent_bridge.model.advice import rules
 from agent_bridge.model.advice.rules import DASH_RATE, DBODY, DUEL_CYCLES, DUEL_METRES, DX, DY
@@ -21,8 +22,9 @@ from logparse.physics.state import BODY, BX, BY, PX, PY, wrap
 OWN_TEAM = "dribblecast"
 _KICKED_SPEED = 0.1
 _PLACING_TRIES = 100
+_LOOKING_CYCLES = 8
+"""For how long a team's defender is held at the start: after a move he must find the ball anew."""
 _PATIENCE_MS = 1000.0
-_Z95 = 1.96
 
 Advice = Mapping[str, Any]
 Advise = Callable[[Array, int, int], Advice | None]
@@ -39,7 +41,7 @@ class Duel(NamedTuple):
     """How many other players were on the pitch."""
 
 
-class Share(NamedTuple):
+class Won(NamedTuple):
     """A share of duels won, with its 95% interval."""
 
     won: float
@@ -50,17 +52,14 @@ class Share(NamedTuple):
         return f"{self.won:.1%} (95% interval {self.low:.1%} to {self.high:.1%})"
 
 
-def share_won(worths: Sequence[float]) -> Share:
+def share_won(worths: Sequence[float]) -> Won:
     """The mean worth with Wilson's interval, which is on the safe side for worths from 0 to 1.
 
-    >>> print(share_won([1.0, 0.9, 0.0, 1.0] * 25))
-    72.5% (95% interval 63.0% to 80.3%)
+    >>> print(share_won([1.0, 0.9, 0.0, 1.0] * 50))
+    72.5% (95% interval 65.9% to 78.2%)
     """
-    count, mean = len(worths), float(np.mean(worths))
-    pull = _Z95**2 / count
-    middle = (mean + pull / 2) / (1 + pull)
-    half = _Z95 * math.sqrt((mean * (1 - mean) + pull / 4) / count) / (1 + pull)
-    return Share(mean, max(0.0, middle - half), min(1.0, middle + half))
+    count = len(worths)
+    return Won(float(np.mean(worths)), *Share(round(sum(worths)), count, count).interval())
 
 
 class SidecarAdvice:
@@ -142,12 +141,14 @@ class Referee:
             self._dribbler: Figure(at[PX], at[PY], 0, 0, wrap(start[BODY] + half_turn)),
             self._defender: Figure(at[DX], at[DY], 0, 0, wrap(start[DBODY] + half_turn)),
         }
-        for _ in range(_PLACING_TRIES):
+        held = 0 if self._obedient else _LOOKING_CYCLES
+        for cycle in range(_PLACING_TRIES):
             self._trainer.place(players, at[BX], at[BY])
             sight = self._next()
             ball_gap = math.dist(sight.ball[:2], at[[BX, BY]])
             kicked = math.hypot(*sight.ball[2:]) > _KICKED_SPEED or ball_gap > 1.0
-            if not kicked and not any(sight.player(shirt).frozen for shirt in players):
+            frozen = any(sight.player(shirt).frozen for shirt in players)
+            if cycle >= held and not kicked and not frozen:
                 return sight
         raise DribblecastError(
             f"the ball or a player did not come to rest in {_PLACING_TRIES} tries"

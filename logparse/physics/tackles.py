@@ -7,9 +7,7 @@ from logparse.physics.forward import ball_distance, reach
 from logparse.physics.parameters import Physics
 from logparse.physics.state import BODY, BX, BY, PX, PY, bearing, length, polar, wrap
 
-TACKLE_FREEZE = 10
-"""The cycles that a tackle takes from its player, whether or not it succeeds."""
-
+_TACKLE_POWER = 2.7
 _FOUL_DETECTED = 0.5
 _STANDARD_BOX = (2.0, 1.25)
 
@@ -55,14 +53,6 @@ def foul_chance(state: Array, x: float, y: float, physics: Physics) -> float:
     return _FOUL_DETECTED if through else 0.0
 
 
-def clearing(body: float) -> float:
-    """The direction of tackle that sends the ball fastest along +x.
-
-    A tackle's power falls evenly with its direction, to nothing at 180 degrees.
-
-    >>> clearing(0.0), clearing(90.0)
-    (0.0, -60.0)
-    """
-    return float(
-        max(range(-170, 180, 10), key=lambda way: polar(180 - abs(way), float(body) + way)[0])
-    )
+def tackle_push(directions: Array, ball_bearing: float) -> Array:
+    """The ball's acceleration for tackles in these directions. Angles are from the body."""
+    return _TACKLE_POWER * (1 - abs(directions) / 180) * (1 - abs(ball_bearing) / 360)

@@ -137,7 +137,7 @@ def test_the_player_before_the_ball_contests_it_and_keeps_it_in_sight(adapter):
     assert did["defender_type"] == [0.005, 0.45, 6.25, 1.1]
     assert (did["teammates"], did["opponents"]) == ([3, 0, 7, 0], [-6, 14, 11, 1])
     assert (did["dash"], did["way"], did["narrow"]) == ([99], [45], [1])
-    assert did["neck"] == pytest.approx([-14.38], abs=0.01)
+    assert did["neck"] == pytest.approx([-12.85], abs=0.01)
     assert "reach" not in did
 
 

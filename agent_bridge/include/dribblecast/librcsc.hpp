@@ -32,6 +32,7 @@ constexpr double kContestRange = 15.0, kAskRange = 25.0, kCoverRange = 8.0;
 constexpr double kBlockAhead = 3.0;  // the contester is the one nearest to this far before the ball
 constexpr double kLikelyReceiver = 0.2;
 constexpr double kCoverLane = 1.0, kCoverGoalSide = 0.7, kArrived = 0.7, kOnCourse = 20.0;
+constexpr double kLean = 15.0;  // degrees
 constexpr int kFreshAge = 5, kKnownAge = 10, kOldestAge = 30, kTeamSize = 11, kHorizon = 5;
 
 // The player of the asking side who is nearest a point, of those who are free to go there.
@@ -66,17 +67,20 @@ inline std::vector<Player> listed(const rcsc::PlayerObject::Cont& players,
 // librcsc runs these after the body's command is known.
 class LookAt : public rcsc::NeckAction {
 public:
-    explicit LookAt(const rcsc::Vector2D& point) : point_(point) {}
+    // Faces `point`, but leans towards `also` as far as a narrow view allows.
+    LookAt(const rcsc::Vector2D& point, const rcsc::Vector2D& also) : point_(point), also_(also) {}
     bool execute(rcsc::PlayerAgent* agent) override {
         const double most = rcsc::ServerParam::i().maxNeckAngle();
-        const double wanted = agent->effector().queuedNextAngleFromBody(point_).degree();
+        const rcsc::AngleDeg first = agent->effector().queuedNextAngleFromBody(point_);
+        const double apart = (agent->effector().queuedNextAngleFromBody(also_) - first).degree();
+        const double wanted = first.degree() + std::clamp(apart / 2, -kLean, kLean);
         return agent->doTurnNeck(std::clamp(wanted, -most, most) -
                                  agent->world().self().neck().degree());
     }
-    rcsc::NeckAction* clone() const override { return new LookAt(point_); }
+    rcsc::NeckAction* clone() const override { return new LookAt(point_, also_); }
 
 private:
-    rcsc::Vector2D point_;
+    rcsc::Vector2D point_, also_;
 };
 
 class SeeEachCycle : public rcsc::ViewAction {
@@ -161,7 +165,8 @@ inline std::optional<Query> query_of(const rcsc::WorldModel& wm) {
     return query;
 }
 
-// Send the advised command, and keep the ball in sight. A dash spares the player's recovery.
+// Send the advised command, and keep ball and dribbler in sight.
+// A dash spares the player's recovery.
 inline bool follow(rcsc::PlayerAgent& agent, const Advice& advice) {
     const rcsc::WorldModel& wm = agent.world();
     const bool sent = advice.command == Command::Turn     ? agent.doTurn(advice.moment)
@@ -169,7 +174,9 @@ inline bool follow(rcsc::PlayerAgent& agent, const Advice& advice) {
                           : agent.doDash(wm.self().getSafetyDashPower(advice.power), advice.direction);
     if (sent) {
         agent.setViewAction(new detail::SeeEachCycle);
-        agent.setNeckAction(new detail::LookAt(wm.ball().pos() + wm.ball().vel()));
+        const rcsc::Vector2D ball = wm.ball().pos() + wm.ball().vel();
+        const rcsc::PlayerObject* him = dribbler_of(wm);
+        agent.setNeckAction(new detail::LookAt(ball, him ? him->pos() + him->vel() : ball));
     }
     return sent;
 }
@@ -184,7 +191,8 @@ inline bool cover(rcsc::PlayerAgent& agent, const Player& opponent) {
     const rcsc::Vector2D next = me.pos() + me.vel();
     const bool arrived = next.dist(place) < detail::kArrived;
     const double off = (((arrived ? ball : place) - next).th() - me.body()).degree();
-    agent.setNeckAction(new detail::LookAt(opponent.age > detail::kFreshAge / 2 ? him : ball));
+    agent.setNeckAction(opponent.age > detail::kFreshAge / 2 ? new detail::LookAt(him, ball)
+                                                             : new detail::LookAt(ball, him));
     if (arrived || std::abs(off) > detail::kOnCourse) {
         const double moment = off * (1.0 + me.playerType().inertiaMoment() * me.vel().r());
         return agent.doTurn(std::clamp(moment, -180.0, 180.0));

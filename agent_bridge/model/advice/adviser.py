@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agent_bridge.model.advice import features, rules
+from agent_bridge.model.advice.aim import aim_tackle
 from agent_bridge.model.advice.dribbler import MIXTURE_SIZE
 from agent_bridge.model.advice.lookahead import Bound, Desk, choose
 from agent_bridge.model.advice.motion import CONTEST_RANGE, DRAWS, MOVES
-from agent_bridge.model.advice.rules import DASH_RATE, DBODY, DX, DY, HIS_REACH, SUPPORTED, VIEWED
+from agent_bridge.model.advice.rules import DASH_RATE, DX, DY, HIS_REACH, SUPPORTED, VIEWED
 from agent_bridge.model.network import Network
 from agent_bridge.model.parts import prefixed, within
 from agent_bridge.model.records import Record
 from dribblecast_jit import Array, entry_point
 from logparse.physics.parameters import make_physics
 from logparse.physics.state import BALL_POS_AGE, BX, BY, DASH, MAX_DRIBBLE_DISTANCE, PX, PY
-from logparse.physics.tackles import clearing
 
 HEAD = "head"
 """The name of each network's last layer."""
@@ -35,6 +35,7 @@ _FREEZE_COST = 0.5
 """What the ten frozen cycles after a failed tackle cost, where a won ball is worth 1."""
 _FOUL_COST = 0.5
 _OLDEST_BALL = 5
+_NOBODY = np.empty((0, 2))
 _LOOSE_BALL = 1.5 * MAX_DRIBBLE_DISTANCE
 
 
@@ -104,12 +105,16 @@ class Counsel:
         contest[HIS_REACH] = rules.STANDARD_TYPE[-1] if math.isnan(his_reach) else his_reach
         contest[VIEWED] = not query["exact"]
         contest[SUPPORTED] = not np.isnan(query["opponents"][:, 0]).all()
-        return self.advise_contest(contest, deadline_ns)
+        return self.advise_contest(contest, deadline_ns, query["teammates"], query["opponents"])
 
     def advise_contest(
-        self, contest: Array, deadline_ns: int | None = None
+        self,
+        contest: Array,
+        deadline_ns: int | None = None,
+        teammates: Array = _NOBODY,
+        opponents: Array = _NOBODY,
     ) -> dict[str, Any] | None:
-        """The same for a contest, as `rules.make_contests` gives one."""
+        """The same for a contest, as `rules.make_contests` gives one. The others aim a tackle."""
         self._contest[:] = contest  # the kernel does not check what it is given
         at = self._contest.tolist()
         ball = at[BX], at[BY]
@@ -127,7 +132,9 @@ class Counsel:
         chance = success * (1.0 - foul)
         gain = chance - _FREEZE_COST * (1.0 - success) - _FOUL_COST * success * foul
         if chance >= rules.SURE_TACKLE or gain > value:
-            return {"command": "tackle", "direction": clearing(at[DBODY]), "chance": chance}
+            rivals = np.vstack([opponents[:, :2], (at[PX], at[PY])])
+            direction = aim_tackle(self._contest, teammates, rivals, self._physics)
+            return {"command": "tackle", "direction": direction, "chance": chance}
         if not value >= _LEAST_CHANCE:
             return None
         if command == DASH:

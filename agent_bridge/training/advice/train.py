@@ -25,7 +25,7 @@ _LEAST_GAIN = 0.05
 """In nats a row: by how much better a dribbler must foresee held-out rows to replace the old."""
 _BATCH = 256
 _DUEL_PASSES, _MATCH_PASSES, _MOST_STEPS = 20, 8, 30_000
-_ROWS_A_ROUND, _MOST_ROUNDS = 300, 800
+_ROWS_A_ROUND, _MOST_ROUNDS = 600, 600
 _NEW_RATE, _TUNING_RATE = 2e-3, 1e-3
 
 
