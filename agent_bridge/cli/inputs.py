@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from agent_bridge.cli.output import note
 from agent_bridge.errors import DribblecastError
+from agent_bridge.sidecar.recorder import is_sidecar_recording
 from logparse.datasets.inputs import Collected, collect
 from logparse.formats.archive import is_archive
 from logparse.formats.batch import Progress
@@ -89,6 +90,8 @@ def _worth_keeping(output: Path, inputs: list[Path]) -> str:
         return "an input"
     if target.is_relative_to(_PACKAGE):
         return "a part of dribblecast"
+    if target.is_file() and is_sidecar_recording(target):
+        return "a sidecar's recording"
     # A model may be called anything, even model.zip.
     is_model = target.is_file() and is_archive(target) and not is_container(target)
     return "a log or an archive" if target.is_file() and _is_log(target) and not is_model else ""

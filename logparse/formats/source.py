@@ -29,6 +29,7 @@ _UNREADABLE = {
     rb"7z\xbc\xaf\x27\x1c": "a 7z archive; unpack it first",
     rb"Rar!\x1a\x07": "a rar archive; unpack it first",
     "|".join(map(bytes.decode, _COMPRESSIONS)).encode(): "compressed twice; unpack it once",
+    rb"\xb5dribblecast recording": "a sidecar's recording, not a game log",
     rb"(?i)\s*<(?:!doctype )?html": "a web page; download the file itself",
 }
 

@@ -4,24 +4,22 @@ import csv
 import functools
 import io
 import itertools
-import math
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import numpy as np
 
 from dribblecast_jit import Array
 from logparse.errors import LogError
 from logparse.formats.atomic import replace_atomically
+from logparse.formats.cells import CellReader
 from logparse.formats.files import File
 from logparse.formats.source import Source
 
 _CHUNK_ROWS = 512
 """Few enough for their cells to stay in the processor's cache."""
 _HEADER_WITHIN_LINES = 20
-MAX_TEXT_CHARACTERS = 255
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
-_MISSING = ("", "na", "n/a", "null", "none")
 
 
 def write_table(path: str | os.PathLike[str], columns: Mapping[str, Array]) -> None:
@@ -80,33 +78,34 @@ def parse_table(
     kinds: Mapping[str, str],
     required: Collection[str],
     *,
+    thousands: Collection[str] = (),
     may_break_off: bool = False,
 ) -> dict[str, Array]:
     """`read_table` for the pieces of a source that is already being read.
 
-    If it `may_break_off`, a last line that lacks cells is left out, and marks the source as cut.
+    `thousands` is as for `CellReader`. If the table `may_break_off`, a last line that lacks cells
+    is left out, and marks the source as cut unless it is only a remark.
     """
     try:
         lines = _lines(source, pieces)
         names, separator, skipped = _find_header(lines, required)
-        places = {name: names.index(name) for name in kinds if name in names}
+        places = {name: place for place, name in enumerate(names) if name in kinds}
         if twice := [name for name in places if names.count(name) > 1]:
             raise LogError(f"there are two columns named {twice[0]}")
         parts = {name: [np.empty(0, kinds[name])] for name in places}
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         rows = ((reader.line_num + skipped, row) for row in reader if any(map(str.strip, row)))
-        least = max(places.values()) + 1
+        least, cells = max(places.values()) + 1, CellReader(kinds, places, thousands)
         while chunk := list(itertools.islice(rows, _CHUNK_ROWS)):
             if may_break_off and len(chunk[-1][1]) < least and next(rows, None) is None:
-                source.cut_short = True
-                del chunk[-1]
+                source.cut_short |= chunk.pop()[1][0][:1].isdigit()
             for line, row in chunk:
                 if len(row) < least or "".join(row[len(names) :]).strip():
                     raise LogError(f"line {line} has {len(row)} cells, the header {len(names)}")
-            numbers = [line for line, _ in chunk]
-            cells = list(zip(*(row for _, row in chunk), strict=False))
-            for name, place in places.items() if chunk else ():
-                parts[name].append(_column(name, cells[place], kinds[name], numbers))
+            if chunk:
+                numbers, table = zip(*chunk, strict=True)
+                for name, column in cells.read(table, numbers).items():
+                    parts[name].append(column)
     except csv.Error as error:
         raise LogError(str(error)) from error
     except UnicodeDecodeError as error:
@@ -134,34 +133,3 @@ def _find_header(lines: Iterator[str], required: Collection[str]) -> tuple[list[
                 return names, separator, number
     more = ", ..." if len(missing) > 20 else ""
     raise LogError(f"no header row with the column(s) {', '.join(missing[:20])}{more}")
-
-
-def _column(name: str, cells: Sequence[str], kind: str, lines: Sequence[int]) -> Array:
-    if kind in "UO":
-        texts = [cell.strip().removeprefix("'") for cell in cells]
-        if kind == "U" and max(map(len, texts)) > MAX_TEXT_CHARACTERS:
-            raise LogError(f"a {name} is longer than {MAX_TEXT_CHARACTERS} characters")
-        return np.array(texts, kind)
-    whole = np.dtype(kind).kind == "i"
-    try:
-        values = np.array([float(cell) if cell else math.nan for cell in cells])
-    except ValueError:
-        values = np.array([_typed_number(cell, whole) for cell in cells])
-    wrong = ~((values == np.rint(values)) & (abs(values) < 2**31)) if whole else abs(values) > 1e30
-    if wrong.any():
-        first = int(wrong.argmax())
-        wanted = "a whole number in plain digits" if whole else "a number"
-        raise LogError(f"line {lines[first]}: {name} is {cells[first]!r}, not {wanted}")
-    return values.astype(kind)
-
-
-def _typed_number(cell: str, whole: bool) -> float:
-    """A number as people type it: NaN if it is left out, infinite if it cannot be read."""
-    text = cell.strip().replace("\N{MINUS SIGN}", "-")
-    if text.lower() in _MISSING:
-        return np.nan
-    try:
-        # Nothing with decimals reaches a thousand on a pitch, so this comma groups no digits.
-        return float(text if whole else text.replace(",", "."))
-    except ValueError:
-        return np.inf

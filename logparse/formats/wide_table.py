@@ -1,6 +1,8 @@
 """The league's wide tables: one row a cycle, as librcsc's rcg2csv writes them."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -30,6 +32,7 @@ _KINDS = {
     **{f"{side}_{name}": "f4" for side in f.SIDES for name in ("score", "pen_score")},
     **{f"{player}_{name}": "f4" for player in _PLAYERS for name in ("t", *_REALS)},
 }  # fmt: skip
+_THOUSANDS = ("#", *(f"{player}_stamina" for player in _PLAYERS))
 _HEADER_WITHIN_BYTES = 1 << 16
 _BLOCK_FRAMES = 1024
 _FURTHEST = 1000.0
@@ -57,7 +60,9 @@ class WideTableParser(Parser):
     """Reads the whole table first, because a spreadsheet may have sorted its rows."""
 
     def blocks(self, pieces: Iterator[bytes]) -> Iterator[Frames]:
-        columns = parse_table(self.source, pieces, _KINDS, _REQUIRED, may_break_off=True)
+        columns = parse_table(
+            self.source, pieces, _KINDS, _REQUIRED, thousands=_THOUSANDS, may_break_off=True
+        )
         if not len(columns["cycle"]):
             return
         columns["playmode"] = _play_modes(columns["playmode"])
@@ -76,9 +81,12 @@ class WideTableParser(Parser):
 
     def _read_teams(self, columns: Columns) -> None:
         for number, side in enumerate(f.SIDES):
-            teams = sorted(set(np.unique(columns.get(f"{side}_name", [])).tolist()) - {"", "null"})
-            if len(teams) > 1:
-                raise LogError(f"{side}_name is both {teams[0]} and {teams[1]}; split the games")
+            spellings = Counter(columns.get(f"{side}_name", np.empty(0)).tolist()).most_common()
+            teams = [name for name, _ in spellings if name not in ("", "null")]
+            if others := [name for name in teams if _folded(name) != _folded(teams[0])]:
+                raise LogError(
+                    f"{side}_name is both {teams[0]!r} and {others[0]!r}; a table holds one game"
+                )
             goals, penalties = (
                 int(np.nan_to_num(columns.get(f"{side}_{name}", [0])[-1]))
                 for name in ("score", "pen_score")
@@ -103,6 +111,10 @@ class WideTableParser(Parser):
             )
 
 
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def _play_modes(texts: Array) -> Array:
     spellings, which = np.unique(texts, return_inverse=True)
     ids = [f.play_mode_id(re.sub(r"[-\s]+", "_", text.lower())) for text in spellings.tolist()]
@@ -121,7 +133,7 @@ def _order_of_play(columns: Columns) -> Array:
     for name in {*_REQUIRED, *clock} - {"#"}:
         same &= np.diff(np.nan_to_num(columns[name][order])) == 0
     if (twice := (np.diff(cycle) == 0) & playing[1:] & playing[:-1] & ~same).any():
-        raise LogError(f"cycle {cycle[twice.argmax()]} is played twice; split the games")
+        raise LogError(f"cycle {cycle[twice.argmax()]} is played twice; a table holds one game")
     return np.delete(order, np.flatnonzero(same) + 1)
 
 

@@ -40,6 +40,7 @@ def folder(tmp_path, monkeypatch):
     shutil.copy(DATA / "v1/cases.npz", "cases.png")
     shutil.copy(DATA / "v1/paper.npz", "in.model")
     shutil.copy(DATA / "v1/profile.npz", "profile.npz")
+    shutil.copy(DATA / "match-v1.recording", "logs/a.recording")
     with zipfile.ZipFile("packed.npz", "w") as archive:
         archive.write(MATCH, "a.rcg.gz")
     (tmp_path / "link.npz").symlink_to("logs/a.rcg.gz")
@@ -52,6 +53,7 @@ def folder(tmp_path, monkeypatch):
         "train logs --config my.toml -o my.toml",
         "train logs -o logs/a.Rcl.xz",
         "merge profile.npz --model in.model -o in.model",
+        "train logs -o logs/a.recording",
         "merge profile.npz -o ./profile.npz",
         "dataset packed.npz -o packed.npz",
         "dataset packed.npz/a.rcg.gz -o packed.npz",
@@ -79,7 +81,7 @@ def test_inspect_lists_a_folder(folder, cli):
     listed = json.loads(cli("inspect", ".", "--json"))
     assert {entry["file"]: entry["kind"] for entry in listed} == {
         "cases.png": "cases", "in.model": "model", "profile.npz": "profile",
-        "logs/a.rcg.gz": "log", "packed.npz/a.rcg.gz": "log",
+        "logs/a.rcg.gz": "log", "packed.npz/a.rcg.gz": "log", "logs/a.recording": "recording",
     }  # fmt: skip
     assert "| logs/a.rcg.gz | text v6 | HeliosBase, CyrusBase |" in cli("inspect", "logs")
     assert json.loads(cli("inspect", "packed.npz", "--json"))["frames"] == 420

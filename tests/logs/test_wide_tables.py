@@ -55,6 +55,8 @@ def test_a_table_gives_the_rows_of_its_log_and_says_what_it_assumed(table, match
     "change",
     [
         shuffled,
+        lambda text: re.sub(r",([1-8])(\d{3}(\.\d+)?)\b", r',"\1,\2"', text),
+        lambda text: re.sub(r";([1-8])(\d{3})\b", r";\1.\2", text.translate({44: ";", 46: ","})),
         lambda text: "\ufeffFinal, 2024\r\n\r\n" + text.replace("\n", "\r\n,,,\r\n"),
         lambda text: text.replace(",", ";").replace(".", ","),
         lambda text: text.replace(",", ", ").replace("play_on", "Play On").replace("b_x", "B X"),
@@ -87,7 +89,7 @@ def test_an_absent_player_and_a_table_that_breaks_off(tmp_path):
         (lambda text: text.replace("l7_y", "l7_z"), "no header row with the column.s. l7_y"),
         (lambda text: text.replace("r3_vx", "r3_speed"), "without the column r3_vx"),
         (lambda text: re.sub(r"(\.\d\d)\d+", r"\1", text), "four decimals"),
-        (lambda text: text.replace("CyrusBase", "Other", 1), "both CyrusBase and Other"),
+        (lambda text: text.replace("CyrusBase", "Other", 1), "both 'CyrusBase' and 'Other'"),
         (
             lambda text: re.sub(r"\d+,0,play_on", "9,0,play_on", text, count=2),
             "cycle 9 is played twice",

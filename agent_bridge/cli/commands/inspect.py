@@ -11,6 +11,7 @@ from agent_bridge.cli.inputs import file_progress
 from agent_bridge.cli.options import add_json
 from agent_bridge.cli.output import note, say, say_json, say_table
 from agent_bridge.errors import DribblecastError
+from agent_bridge.sidecar.recorder import is_sidecar_recording
 from logparse.datasets.dataset import Dataset
 from logparse.datasets.inputs import is_dataset
 from logparse.errors import LogError
@@ -62,7 +63,9 @@ def run(options: Namespace) -> None:
 def _inside(folder: Path) -> list[Path]:
     """The files of a folder that are for dribblecast to read."""
     if not (files := [path for path in walk(folder) if is_recording(path) or _is_stored(path)]):
-        raise DribblecastError(f"{folder}: no log, dataset, model, profile or case file in it")
+        raise DribblecastError(
+            f"{folder}: no log, dataset, model or other file of dribblecast in it"
+        )
     return files
 
 
@@ -76,7 +79,11 @@ def _is_stored(path: Path) -> bool:
         return True
     is_rows = TABLE.search(path.name) and b"episode" in start.lower()
     return bool(
-        is_rows or path.suffix == ".npz" or b"meta.npy" in start or start.startswith(LFS_POINTER)
+        is_rows
+        or is_sidecar_recording(path)
+        or path.suffix == ".npz"
+        or b"meta.npy" in start
+        or start.startswith(LFS_POINTER)
     )
 
 
@@ -116,12 +123,15 @@ def _text(value: object) -> str:
 
 
 def _facts(file: InputFile) -> Facts:
-    if not is_dataset(file):
+    if not file.member and file.path.is_file() and is_sidecar_recording(file.path):
+        kind = "recording"
+    elif is_dataset(file):
+        kind = archive_kind(file.path) if is_archive(file.path) else "dataset"
+    else:
         return {"kind": "log", **_log(file)}
-    kind = archive_kind(file.path) if is_archive(file.path) else "dataset"
-    describe = {"model": _model, "profile": _profile, "cases": _cases}.get(kind, _dataset)
+    readers = {"model": _model, "profile": _profile, "cases": _cases, "recording": _recording}
     try:
-        return {"kind": kind, **describe(file.path)}
+        return {"kind": kind, **readers.get(kind, _dataset)(file.path)}
     except DribblecastError as error:
         raise LogError(str(error)) from error
 
@@ -178,6 +188,12 @@ def _profile(path: Path) -> Facts:
     from agent_bridge.model.files import load_lessons
 
     return {"lessons": len(load_lessons(path))}
+
+
+def _recording(path: Path) -> Facts:
+    from agent_bridge.recordings import describe_recording
+
+    return describe_recording(path)
 
 
 def _cases(path: Path) -> Facts:
