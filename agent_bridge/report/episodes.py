@@ -12,8 +12,8 @@ from agent_bridge.report.held_out import HeldOut
 from agent_bridge.report.spells import Play, reaches
 from agent_bridge.streams import dataset_queries, query_arguments
 from dribblecast_jit import Array
-from logparse.datasets.columns import KEEP, PASS, SHOT
 from logparse.datasets.dataset import Dataset
+from logparse.physics.kicks import KEEP, PASS, SHOT
 from logparse.physics.state import ACTIONS, BODY, BX, PVX, PX
 
 LEAST_CYCLES, MOST_CYCLES = 10, 600

@@ -7,7 +7,7 @@ import numpy as np
 
 from agent_bridge.evaluation.intervals import Share
 from dribblecast_jit import Array
-from logparse.datasets.columns import KEEP, PASS, SHOT
+from logparse.physics.kicks import KEEP, PASS, SHOT
 from logparse.physics.state import GOAL_HALF_WIDTH, PITCH_HALF_LENGTH, PITCH_HALF_WIDTH
 
 THIRDS = ("Own third", "Middle third", "Final third")

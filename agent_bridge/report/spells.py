@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dribblecast_jit import Array
-from logparse.datasets.columns import KEEP, SHOT
 from logparse.datasets.dataset import Dataset
 from logparse.physics.forward import reach
+from logparse.physics.kicks import KEEP, SHOT
 from logparse.physics.parameters import make_physics
 from logparse.physics.state import KICK
 

@@ -1,8 +1,8 @@
 """From a dataset to what each expert is trained on."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -84,7 +84,7 @@ class Describer(NamedTuple):
             displaced(dataset, self.rng) if moved else dataset, streamed=streamed
         )
         if streamed:
-            self._leave_out(queries, _EXACT_LEFT_OUT)
+            leave_out(queries, _EXACT_LEFT_OUT, self.rng)
         return self.of_stream(Stream(queries, np.arange(len(dataset)), dataset))
 
     def exact(self, dataset: Dataset) -> Examples:
@@ -123,15 +123,17 @@ class Describer(NamedTuple):
         return Examples.join(parts)
 
     def _of_views(self, stream: Stream) -> Examples:
-        self._leave_out(stream.queries, _VIEW_LEFT_OUT)
+        leave_out(stream.queries, _VIEW_LEFT_OUT, self.rng)
         return self.of_stream(stream)
 
-    def _leave_out(self, queries: Array, chances: dict[tuple[str, ...], float]) -> None:
-        runs = np.cumsum(np.diff(queries["cycle"], prepend=np.nan) != 1)
-        for keys, chance in chances.items():
-            silent = (self.rng.random(runs.max(initial=0) + 1) < chance)[runs]
-            for key in keys:
-                queries[key][silent] = np.nan if queries[key].dtype.kind == "f" else False
+
+def leave_out(queries: Array, chances: Mapping[Any, float], rng: np.random.Generator) -> None:
+    """Blank each tuple of keys in some runs of queries, by its chance."""
+    runs = np.cumsum(np.diff(queries["cycle"], prepend=np.nan) != 1)
+    for keys, chance in chances.items():
+        silent = (rng.random(runs.max(initial=0) + 1) < chance)[runs]
+        for key in keys:
+            queries[key][silent] = np.nan if queries[key].dtype.kind == "f" else False
 
 
 def pieces_of(dataset: Dataset) -> Iterator[Dataset]:

@@ -12,8 +12,6 @@ from logparse.physics.state import STATE_NAMES
 
 DEFENDERS = 5
 PATH_CYCLES = 20
-KINDS = ("keep", "pass", "shot")
-KEEP, PASS, SHOT = range(3)
 ENDINGS = ("passed", "lost", "goal", "caught", "out", "stopped")
 
 NEXT_NAMES = tuple(f"next_{name}" for name in STATE_NAMES)

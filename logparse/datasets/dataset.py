@@ -15,8 +15,6 @@ from logparse.datasets.columns import (
     DEFENDER_NAMES,
     DEFENDERS,
     ENDINGS,
-    KEEP,
-    KINDS,
     NEAREST_NAMES,
     NEXT_NAMES,
     REQUIRED,
@@ -28,6 +26,8 @@ from logparse.errors import LogError
 from logparse.formats.archive import is_archive, open_archive, write_archive
 from logparse.formats.frames import SIDES
 from logparse.formats.table import read_table, write_table
+from logparse.optional import import_pandas
+from logparse.physics.kicks import KEEP, KINDS
 from logparse.physics.parameters import STANDARD, make_physics
 from logparse.physics.state import ACTIONS, STATE_NAMES, TURN
 
@@ -163,9 +163,7 @@ class Dataset:
 
     def to_pandas(self) -> "pandas.DataFrame":
         """The columns of the CSV file, as a data frame. Needs pandas."""
-        import pandas
-
-        return pandas.DataFrame(
+        return import_pandas().DataFrame(
             {
                 name: column.astype(np.float32).round(2) if column.dtype == np.float16 else column
                 for name, column in flattened(self.columns).items()

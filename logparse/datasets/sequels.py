@@ -5,28 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dribblecast_jit import Array, helper
-from logparse.datasets.columns import ENDINGS, KEEP, KINDS, PASS, PATH_CYCLES, SHOT
+from dribblecast_jit import Array
+from logparse.datasets.columns import ENDINGS, PATH_CYCLES
 from logparse.formats import frames as f
-from logparse.physics.state import (
-    BVX,
-    BVY,
-    BX,
-    BY,
-    GOAL_HALF_WIDTH,
-    KICK,
-    PITCH_HALF_LENGTH,
-    length,
-    to_defender_frame,
-)
+from logparse.physics.kicks import KEEP, KINDS, kind_of_release
+from logparse.physics.state import BVX, BVY, BX, BY, KICK, to_defender_frame
 
 RELEASE_WITHIN = 2
 """`release` covers this cycle and so many more."""
-PASS_SPEED = 1.4
-"""A ball that rolls on at this speed was played away, whoever gets it."""
 
-_SHOT_RANGE = 30.0
-_SHOT_HALF_WIDTH = GOAL_HALF_WIDTH + 1.0
 _LONGEST_BALL_STEP = 4.0
 _LONGEST_SPELL = 2048
 """Half floats count exactly up to here."""
@@ -65,21 +52,6 @@ class Timeline(NamedTuple):
     def join(cls, parts: Sequence["Timeline"]) -> "Timeline":
         """All of `parts`, in order."""
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-@helper
-def kind_of_release(x: float, y: float, vx: float, vy: float, decay: float, received: bool) -> int:
-    """Which of `KINDS` a releasing kick was, by the ball just after it.
-
-    A soft touch that no team-mate received was meant to keep the ball.
-    """
-    if received:
-        return PASS
-    ahead = max(x + PITCH_HALF_LENGTH, 0.0)
-    reaches_the_line = ahead < _SHOT_RANGE and -vx > ahead * max(1.0 - decay, 0.0)
-    if reaches_the_line and abs(y - ahead * vy / vx) < _SHOT_HALF_WIDTH:
-        return SHOT
-    return PASS if length(vx, vy) >= PASS_SPEED else KEEP
 
 
 def scene_columns(timeline: Timeline, frame: Array, slot: Array) -> dict[str, Array]:

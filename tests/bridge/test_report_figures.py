@@ -10,7 +10,7 @@ from agent_bridge.report.findings import find
 from agent_bridge.report.habits import CAUSES, WAYS, describe_spells, describe_touches
 from agent_bridge.report.spells import SPELL, TOUCH, read_play
 from logparse import Dataset
-from logparse.datasets.columns import KEEP, PASS, SHOT
+from logparse.physics.kicks import KEEP, PASS, SHOT
 
 
 def spell(unum, start, gaps, ending, kind, *, x=-10.0, y=20.0, kick=(-2, 0), **more):

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from logparse import Dataset, read_log
-from logparse.datasets.columns import COLUMNS, KEEP, PASS, SHOT
-from logparse.datasets.sequels import kind_of_release
+from logparse.datasets.columns import COLUMNS
 from logparse.datasets.simulated_views import simulate_views
 from logparse.formats.frames import PLAY_ON
+from logparse.physics.kicks import KEEP, PASS, SHOT, kind_of_release
 from logparse.physics.parameters import physics_table
 from support import DATA, MATCH
 
