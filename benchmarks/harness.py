@@ -2,8 +2,6 @@
 
 import contextlib
 import gc
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,21 +12,12 @@ import numpy as np
 
 from agent_bridge.errors import DribblecastError
 from agent_bridge.model import OpponentModel, save_model
-from agent_bridge.sidecar.spawn import Running
 from dribblecast_jit import Array
 from logparse import Dataset, collect
 
 T = TypeVar("T")
 FULL_ROWS = 409_600
 _BLOCK = 250
-_ECHO = """
-import sys, msgpack, zmq
-socket = zmq.Context().socket(zmq.ROUTER)
-socket.bind(sys.argv[1])
-while True:
-    *envelope, body = socket.recv_multipart()
-    socket.send_multipart([*envelope, msgpack.packb({**msgpack.unpackb(body), "ok": True})])
-"""
 
 
 class Setting(NamedTuple):
@@ -37,6 +26,11 @@ class Setting(NamedTuple):
     logs: Path
     plots: Path
     quick: bool
+
+    @property
+    def views(self) -> list[Path]:
+        """The folders of what helios-base's players saw in the matches."""
+        return [self.logs / "views", self.logs / "champions" / "views"]
 
     def files(self, pattern: str) -> list[Path]:
         """The recordings that match a pattern."""
@@ -121,18 +115,6 @@ def scratch_folder() -> Iterator[Path]:
     """A folder with a path short enough for sockets."""
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         yield Path(folder)
-
-
-@contextlib.contextmanager
-def running_echo() -> Iterator[Running]:
-    """A process that only unpacks each request and sends it back."""
-    with scratch_folder() as folder:
-        endpoint = f"ipc://{folder}/echo"
-        with subprocess.Popen([sys.executable, "-c", _ECHO, endpoint]) as process:
-            try:
-                yield Running(endpoint, process)
-            finally:
-                process.kill()
 
 
 def saved(model: OpponentModel, folder: Path) -> Path:

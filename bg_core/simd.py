@@ -213,6 +213,16 @@ def copy_into(typing: Any, target: Any, source: Any) -> Any:  # noqa: ARG001
 
 
 @intrinsic
+def copy_record(typing: Any, target: Any, source: Any) -> Any:  # noqa: ARG001
+    """Overwrite one record with another. As an assignment, a large one compiles for seconds."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:  # noqa: ARG001
+        cgutils.raw_memcpy(builder, *values, _INT64(target.size), 1)
+
+    return (types.void(target, source), build) if target == source else None
+
+
+@intrinsic
 def float_bits(typing: Any, value: Any) -> Any:  # noqa: ARG001
     """The bits of a float32. Those of numbers that are not negative sort as the numbers do."""
 

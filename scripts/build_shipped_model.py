@@ -1,20 +1,25 @@
-"""Build the shipped model: `python scripts/build_shipped_model.py LOGS`.
+"""Build the shipped model: `python scripts/build_shipped_model.py LOGS DUELS`.
 
-LOGS holds matches/ and drills/. Only the training recordings of helios-base and Cyrus2DBase are
-used. A sidecar meets matches, so drills only add a share of rows for the open field.
+LOGS holds the recordings that docs/speed.md describes, and DUELS those of docs/defence.md.
 """
 
 import sys
 from pathlib import Path
 
+import numpy as np
+
+from agent_bridge.model import OpponentModel
 from agent_bridge.model.files import SHIPPED_MODEL, save_model
-from agent_bridge.training.train import train
+from agent_bridge.training.advice.train import train_adviser
+from benchmarks.harness import Setting
+from benchmarks.shipped import general_model, general_rows
 from logparse import Dataset, collect
 
-DRILL_ROWS = 6000
-
-logs = Path(sys.argv[1])
-matches = collect(sorted(logs.glob("matches/match-0[1-4]-*.rcg.gz"))).dataset
-drills = collect([logs / "drills/helios-drill-01.rcg.gz"], limit=DRILL_ROWS).dataset
-save_model(train(Dataset.join([matches, drills]), progress=True), SHIPPED_MODEL, compress=True)
+setting = Setting(Path(sys.argv[1]), Path(), quick=False)
+rows = general_rows(setting)
+duels = collect([sys.argv[2]], team="Dribbler").dataset
+adviser = train_adviser(Dataset.join([duels, rows]), None, 1.0, np.random.default_rng(0))
+model = general_model(setting, rows)
+model = OpponentModel(model.config, model.trained._replace(adviser=adviser))
+save_model(model, SHIPPED_MODEL, compress=True)
 print(f"wrote {SHIPPED_MODEL}: {SHIPPED_MODEL.stat().st_size / 1e6:.1f} MB")

@@ -5,11 +5,23 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from agent_bridge.cli.inputs import read_rows
 from agent_bridge.cli.options import add_inputs, add_json, between
 from agent_bridge.cli.output import say, say_json, say_table
 from agent_bridge.config import MAX_RESTARTS
+from agent_bridge.errors import DribblecastError
+from agent_bridge.recordings import read_recordings, recording_files
 from agent_bridge.streams import Stream, exact_stream, view_streams
-from logparse import Dataset
+from logparse import Dataset, LogError
+from logparse.datasets.inputs import find_inputs
+
+_FORECAST_TITLES = {
+    "ball_5": "ball after 5 cycles, energy score in m",
+    "ball_10": "ball after 10 cycles",
+    "player_10": "dribbler after 10 cycles",
+    "receiver": "share of receivers named",
+    "release_auc": "release, area under the ROC curve",
+}
 
 
 def add_scoring(parser: ArgumentParser) -> None:
@@ -20,7 +32,7 @@ def add_scoring(parser: ArgumentParser) -> None:
         type=Path,
         action="append",
         metavar="PATH",
-        help="send these recorded views, a file or a folder, and score them against the logs",
+        help="send these views or sidecars' recordings (a file or a folder) in place of the rows",
     )
     parser.add_argument(
         "--no-history", action="store_true", help="send each state alone, as its nine numbers"
@@ -29,14 +41,37 @@ def add_scoring(parser: ArgumentParser) -> None:
         "--no-scene", action="store_true", help="send neither the other players nor his reach"
     )
     parser.add_argument(
+        "--no-forecast", action="store_true", help="score only the action, which is quicker"
+    )
+    parser.add_argument(
         "--restarts", type=between(int, 1, MAX_RESTARTS), metavar="N", help="exactly this r_a"
     )
     add_json(parser)
 
 
+def read_games(options: Namespace) -> Dataset:
+    """The rows of the inputs. Sidecars' recordings among them count as `--views`."""
+    recordings = [path for path in options.inputs if recording_files([path])]
+    if recordings:
+        options.views = [*(options.views or ()), *recordings]
+        options.inputs = [p for p in options.inputs if p not in recordings or _holds_logs(p)]
+    if not options.inputs:
+        raise DribblecastError("give the game's log too; it tells what the dribblers really did")
+    return read_rows(options).dataset
+
+
+def _holds_logs(path: Path) -> bool:
+    try:
+        return path.is_dir() and bool(find_inputs([path]))
+    except LogError:
+        return False
+
+
 def read_streams(options: Namespace, dataset: Dataset) -> list[Stream]:
     """The rows, or the recorded views of them."""
     sent = {"streamed": not options.no_history, "scene": not options.no_scene}
+    if recording_files(options.views or ()):
+        return [recorded.stream for recorded in read_recordings(dataset, options.views)]
     if options.views:
         return view_streams(dataset, options.views, **sent)
     return [exact_stream(dataset, **sent)]
@@ -56,6 +91,15 @@ def say_headline(summary: Mapping[str, Any]) -> None:
     )
     low, high = summary["error_interval"]
     say(f"dribblecast's 95% interval: {100 * low:.2f} to {100 * high:.2f}%\n")
+    if told := summary.get("recorded"):
+        low, high = told["error_interval"]
+        say(
+            f"the players were told wrongly in {told['error']:.2%} of {told['rows']:,} rows "
+            f"({low:.2%} to {high:.2%}); {told['misses']:,} requests went unanswered\n"
+        )
+    if forecast := summary.get("forecast"):
+        rows = [(_FORECAST_TITLES[name], *scores.values()) for name, scores in forecast.items()]
+        say_table(["forecast", "rows", "dribblecast", "plain rule"], rows)
     if "latency_ms" in summary:
         latency, labels = summary["latency_ms"], summary["labels"]
         say(f"round trip: p50 {latency['p50']:.3f} ms, p99 {latency['p99']:.3f} ms")

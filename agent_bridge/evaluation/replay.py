@@ -8,6 +8,7 @@ import numpy as np
 
 from agent_bridge.client import Client
 from agent_bridge.errors import DribblecastError
+from agent_bridge.evaluation.forecasts import HORIZON, SCENARIOS, ForecastScores
 from agent_bridge.evaluation.metrics import Scored, summarise, tie_to_truth
 from agent_bridge.model.records import ANSWER, blank
 from agent_bridge.sidecar.spawn import connect
@@ -49,10 +50,16 @@ def replay(
     *,
     timeout_ms: float = 5.0,
     real_time: bool = False,
+    forecasts: ForecastScores | None = None,
     tick: Callable[[], object] = lambda: None,
     **fields: Any,
 ) -> Replayed:
-    """Give each stream its own client, and send one game after another, in order of play."""
+    """Give each stream its own client, and send one game after another, in order of play.
+
+    With `forecasts`, it also asks for those, and they are scored there.
+    """
+    if forecasts:
+        fields |= {"horizon": HORIZON, "scenarios": SCENARIOS}
     with connect(endpoint) as probe:
         learned = (probe.stats() or {}).get("learned", 0)
         answers = [blank(ANSWER, len(stream.queries)) for stream in streams]
@@ -71,6 +78,8 @@ def replay(
                 sent = time.perf_counter()
                 reply = clients[number].predict(**arguments, **fields)
                 latencies.append((time.perf_counter() - sent) * 1e3 if reply else np.nan)
+                if forecasts:
+                    forecasts.add(streams[number], row, reply)
                 if reply:
                     answers[number][row] = answer_of(reply)
                     if "previous_action" in reply:

@@ -13,6 +13,7 @@ from agent_bridge.model.records import QUERY, TRACK
 from agent_bridge.model.tracking import follow, new_players
 from agent_bridge.model.vote import Ballot, vote_as_paper_on, vote_on
 from bg_core.search import NO_DEADLINE, Graph
+from bg_core.simd import copy_record
 from dribblecast_jit import Array
 from logparse.physics.parameters import make_physics
 
@@ -68,7 +69,7 @@ def _follow_rows(queries: Array, players: Array, physics: Array, checked: bool, 
     for row in range(len(queries)):
         if checked and not is_possible(queries[row]):
             return False
-        out[row] = follow(players, queries[row], physics[0]).now
+        copy_record(out[row], follow(players, queries[row], physics[0]).now)
     return True
 
 
@@ -87,7 +88,7 @@ def answer_tracks(
     for row in range(len(tracks)):
         encode_track(reader, tracks[row], key)
         vote_on(ballot, trained, live, tracks[row], restarts, NO_DEADLINE)
-        out[row] = reader.thought[0].answer
+        copy_record(out[row], reader.thought[0].answer)
 
 
 @kernel
@@ -99,4 +100,4 @@ def answer_tracks_as_paper(
     for row in range(len(tracks)):
         encode_track(reader, tracks[row], key)
         vote_as_paper_on(ballot, trained, tracks[row], restarts, NO_DEADLINE)
-        out[row] = reader.thought[0].answer
+        copy_record(out[row], reader.thought[0].answer)

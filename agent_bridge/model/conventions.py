@@ -66,18 +66,20 @@ def _other_decay(before: Array, after: Array, at: int, low: float, high: float) 
 
 @helper
 def _check_physics(signs: Record, player: Record, physics: Physics) -> None:
-    signs.misfits = _counted(signs.misfits, -0.5 if player.follows else 1.0, _MISFIT_LEVEL)
-    if player.follows:
-        strange = player.now.last_action == UNKNOWN and player.now.struck > 1.0
-        change = 1.0 if strange else -0.5 if player.now.last_action == KICK else 0.0
-        signs.strange_kicks = _counted(signs.strange_kicks, change, _STRANGE_LEVEL)
-        return
     before, after, usual = player.before.query.state, player.now.query.state, physics.player_decay
     low, high = usual + physics.player_decay_delta_min, usual + physics.player_decay_delta_max
     ball = _other_decay(before, after, BX, physics.ball_decay, physics.ball_decay)
     own = _other_decay(before, after, PX, low, high)
-    signs.other_decays = _counted(signs.other_decays, 1.0 if ball or own else -1.0, _MISFIT_LEVEL)
-    if ball or own:
+    other = ball > 0.0 or own > 0.0
+    fits = player.follows and not other
+    signs.misfits = _counted(signs.misfits, -0.5 if fits else 1.0, _MISFIT_LEVEL)
+    if fits:
+        strange = player.now.last_action == UNKNOWN and player.now.struck > 1.0
+        change = 1.0 if strange else -0.5 if player.now.last_action == KICK else 0.0
+        signs.strange_kicks = _counted(signs.strange_kicks, change, _STRANGE_LEVEL)
+    else:
+        signs.other_decays = _counted(signs.other_decays, 1.0 if other else -1.0, _MISFIT_LEVEL)
+    if other:
         signs.ball_decay, signs.player_decay = ball, own
 
 
@@ -120,7 +122,7 @@ def check_conventions(signs: Record, player: Record, physics: Physics) -> None:
 def explain_fault(signs: Record) -> dict[str, str]:
     """The `warning` for signs that show a fault."""
     physics = "the ball is kicked harder, or from further away, than the model's physics allows"
-    if signs["ball_decay"] or signs["player_decay"]:
+    if signs["other_decays"] > _MISFIT_LEVEL / 2:
         name = "ball_decay" if signs["ball_decay"] else "player_decay"
         physics = f"the states move with a {name} of {signs[name]:.2f}, which is not the model's"
     causes = (

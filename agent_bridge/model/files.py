@@ -79,8 +79,8 @@ def load_model(
             for name in _EXPERTS[served.features]
         ]
         parts = {
-            name: kind.restore(meta[name], within(name, arrays))
-            for name, kind in OPTIONAL_PARTS.items()
+            name: restore(meta[name], within(name, arrays), physics)
+            for name, restore in OPTIONAL_PARTS.items()
             if name in meta
         }
         seen = arrays.get("seen", np.empty(0)).astype(np.uint64).ravel()

@@ -3,13 +3,14 @@
 Lessons do not depend on the encoder, so they can be replayed into any model.
 """
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterable
 
 import numpy as np
 
+from agent_bridge.model.forecast.sequels import checked_sequels
 from agent_bridge.model.queries import MAX_ANGLE
-from agent_bridge.model.records import LESSON, columns_of, join
+from agent_bridge.model.records import AS_SEQUEL, LESSON, columns_of, join
 from dribblecast_jit import Array
 from logparse.physics.state import ACTIONS, BODY
 
@@ -22,6 +23,11 @@ _LARGEST = 2.0**32
 def is_exact(lessons: Array) -> Array:
     """A mask of the lessons from exact states."""
     return lessons["track"]["query"]["exact"]
+
+
+def is_sequel(lessons: Array) -> Array:
+    """A mask of the lessons that teach paths, not an action."""
+    return lessons["action"] == AS_SEQUEL
 
 
 def identities(lessons: Array) -> list[bytes]:
@@ -39,13 +45,14 @@ def checked_lessons(lessons: Array) -> Array:
     """Raises `ValueError` for what no sidecar could have learned."""
     track = lessons["track"]
     if not (
-        np.isin(lessons["action"], range(len(ACTIONS))).all()
+        np.isin(lessons["action"], range(AS_SEQUEL, len(ACTIONS))).all()
         and (np.abs([track["query"]["state"], track["estimate"]]) <= MAX_ANGLE).all()
         and (track["query"]["ages"] >= 0).all()
         and (track["steps"] >= 0).all()
         and not any((np.abs(column) > _LARGEST).any() for column in columns_of(lessons).values())
     ):
         raise ValueError("the lessons are not valid")
+    checked_sequels(lessons[is_sequel(lessons)])
     return lessons
 
 
@@ -61,48 +68,50 @@ def without(lessons: Array, known: Collection[bytes]) -> Array:
 
 
 def merge_lessons(sources: Iterable[Array]) -> Array:
-    """All sources' lessons, taken in turns. One that several of them hold counts once."""
+    """All sources' lessons. One that several of them hold counts once."""
     known: set[bytes] = set()
-    parts, ranks = [], [np.empty(0)]
+    parts = []
     for lessons in sources:
         parts.append(new := without(lessons, known))
-        ranks.append(np.linspace(0, 1, len(new) + 1)[1:])
         known.update(identities(new))
-    return join(LESSON, parts)[np.argsort(np.concatenate(ranks), kind="stable")]
+    return join(LESSON, parts)
 
 
-def latest(lessons: Array, exact: int, viewed: int) -> Array:
+def _kinds(lessons: Array) -> Array:
+    """(lessons, 4): which of the kinds each is, exact or viewed, and action or sequel."""
+    return (is_exact(lessons) + 2 * is_sequel(lessons))[:, None] == np.arange(4)
+
+
+def latest(lessons: Array, most: int | Array) -> Array:
     """The last so many lessons of each kind."""
-    kind = is_exact(lessons)
-    later = np.where(kind, np.cumsum(kind[::-1])[::-1], np.cumsum(~kind[::-1])[::-1])
-    return lessons[later <= np.where(kind, exact, viewed)]
+    kinds = _kinds(lessons)
+    return lessons[(kinds & (kinds[::-1].cumsum(axis=0)[::-1] <= most)).any(axis=1)]
 
 
 def kept_in_profile(stored: Array, new: Array, capacity: int) -> Array:
-    """What a profile that held `stored` holds next. Of neither kind does it ever hold fewer."""
-    exact = int(is_exact(stored).sum())
+    """What a profile that held `stored` holds next. Of no kind does it ever hold fewer."""
     both = join(LESSON, [stored, without(new, set(identities(stored)))])
-    return latest(both, max(capacity, exact), max(capacity, len(stored) - exact))
+    return latest(both, np.maximum(capacity, _kinds(stored).sum(axis=0)))
 
 
 class Journal:
-    """The latest lessons, up to `capacity` exact ones and as many viewed."""
+    """The latest lessons, up to `capacity` of each kind."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
-        self._kinds: tuple[deque[tuple[int, bytes, bytes]], ...] = deque(), deque()
+        self._kinds: defaultdict[object, deque[tuple[int, bytes, bytes]]] = defaultdict(deque)
         self._held: Counter[bytes] = Counter()
         self._added = 0
 
     def __len__(self) -> int:
-        return sum(map(len, self._kinds))
+        return sum(map(len, self._kinds.values()))
 
     def __contains__(self, identity: object) -> bool:
         return identity in self._held
 
-    def add(self, lesson: Array, identity: bytes, exact: bool) -> None:
+    def add(self, lesson: Array, identity: bytes, kind: object) -> None:
         """Keep an array of one lesson."""
-        entries, self._added = self._kinds[exact], self._added + 1
+        entries, self._added = self._kinds[kind], self._added + 1
         entries.append((self._added, identity, lesson.tobytes()))
         self._held[identity] += 1
         if len(entries) > self._capacity:
@@ -113,7 +122,7 @@ class Journal:
 
     def snapshot(self) -> list[tuple[int, bytes, bytes]]:
         """What `lessons_in` turns into lessons, later or on another thread."""
-        return [*self._kinds[0], *self._kinds[1]]
+        return [entry for entries in self._kinds.values() for entry in entries]
 
     def lessons(self) -> Array:
         """In the order in which they came."""

@@ -73,7 +73,9 @@ class Memory:
         self._encode, self._vote, self._store = _COMPILED[self._config.vote]
 
     def judge(self, track: Array, restarts: int, deadline_ns: int) -> None:
-        """Answer an array of one track into `answer`. It must be warm."""
+        """Answer an array of one track into `answer`."""
+        if self._encode is None:
+            self.warm_up()
         self._encode(self._reader, track, self._key)
         self._vote(self._ballot, self.trained.graph, self.live.graph, track, restarts, deadline_ns)
 

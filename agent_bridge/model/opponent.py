@@ -1,7 +1,8 @@
 """The opponent model as Python code uses it: predict, and learn from what followed."""
 
+import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -12,28 +13,42 @@ from agent_bridge.errors import DribblecastError
 from agent_bridge.model.advice.adviser import Counsel
 from agent_bridge.model.batch import track_pieces
 from agent_bridge.model.expert import Expert
+from agent_bridge.model.forecast.sequels import Chronicle
 from agent_bridge.model.learner import Learner
 from agent_bridge.model.lessons import NO_LESSONS
 from agent_bridge.model.prediction import Case, ExtendedPrediction, Prediction, unpack_answer
 from agent_bridge.model.prior import rule_encoder, scaling_encoder
 from agent_bridge.model.queries import IMPOSSIBLE, QueryWriter
 from agent_bridge.model.records import ANSWER, QUERY
-from agent_bridge.model.session import FIRST_FAULT, INVALID, NO_CYCLE, Session, observe
+from agent_bridge.model.session import FIRST_FAULT, INVALID, Session, compiled_observe
 from agent_bridge.model.trained import Trained
 from bg_core.search import NO_DEADLINE
 from bg_core.simd import clock_ns
-from dribblecast_jit import Array, entry_point
+from dribblecast_jit import Array
 from logparse.physics.parameters import make_physics
 from logparse.physics.state import ACTIONS
 
 State = Sequence[float] | Array
 _SEARCH_NS, _RESERVE_NS = 0.95e6, 10_000
 """For each millisecond of a deadline, and less on top: for finishing, and for a brief stall."""
+_TRAIN_AGAIN = "train it again, on top of the shipped model"
+_NO_FORECAST = {
+    "code": "no_forecast",
+    "message": "this model cannot forecast, for it is of format 1, untrained, of the paper preset, "
+    f"or was trained on rows without their sequels; {_TRAIN_AGAIN}",
+}
 _NO_ADVICE = {
     "code": "no_advice",
-    "message": "this model gives no advice, for it is of format 1, untrained, or was trained "
-    "afresh without duels; train it again, on top of the shipped model",
+    "message": "this model gives no advice, for it is of format 1, untrained, of the paper preset, "
+    f"or was trained afresh without duels; {_TRAIN_AGAIN}",
 }
+
+
+def _share_of(deadline_ns: int, parts: int) -> int:
+    """When the first of several parts must end, if they share the time that is left."""
+    if deadline_ns == NO_DEADLINE:
+        return deadline_ns
+    return deadline_ns - max(0, deadline_ns - clock_ns()) * (parts - 1) // parts
 
 
 class OpponentModel(Learner):
@@ -54,10 +69,8 @@ class OpponentModel(Learner):
 
     def __init__(self, config: Config, trained: Trained, lessons: Array = NO_LESSONS) -> None:
         self._writer, self._alone = QueryWriter(), Session()
-        self._observe: Any = None
-        self._last_exact = True
-        self._counsel: Counsel | None = None
         super().__init__(config, trained, lessons)
+        self._last = self.memories[0]
 
     @classmethod
     def untrained(cls, config: Config | None = None) -> "OpponentModel":
@@ -75,9 +88,6 @@ class OpponentModel(Learner):
         config = self.config.served_as(config) if config else self.config
         own = self.own_lessons if lessons is None else lessons
         twin = OpponentModel(config, self.trained, own)
-        if self._observe is not None:  # the kernels are loaded already, so this is quick
-            Learner.warm_up(twin)
-            twin._observe = self._observe
         return twin
 
     def copy(self, config: Config | None = None) -> "OpponentModel":
@@ -86,17 +96,18 @@ class OpponentModel(Learner):
         twin.replay(self.journal.lessons())
         return twin
 
-    def warm_up(self, *, extras: bool = True) -> None:
-        """Compile the kernels, or load them from the cache; `extras` are forecast and advice.
+    def warm_up(self) -> None:
+        """Compile all kernels, or load them from the cache, so that no prediction has to."""
+        compiled_observe()
+        for memory in self.memories:
+            memory.warm_up()
+        _ = self._onlooker.watch, self._counsel
+        if foresight := self.foresight():
+            foresight.warm_up()
 
-        Otherwise the first prediction that needs them does this.
-        """
-        super().warm_up()
-        alone = self._alone
-        arrays = alone.players, alone.signs, self.physics, alone.track, alone.lesson
-        self._observe = entry_point(observe, self._writer.query, *arrays)
-        if extras and self.trained.adviser:
-            self._counsel = Counsel(self.trained.adviser, self.physics)
+    @functools.cached_property
+    def _counsel(self) -> Counsel | None:
+        return self.trained.adviser and Counsel(self.trained.adviser, self.physics)
 
     def predict(
         self,
@@ -106,6 +117,8 @@ class OpponentModel(Learner):
         restarts: int = 0,
         deadline_ms: float | None = None,
         session: Session | None = None,
+        horizon: int | None = None,
+        scenarios: int | None = None,
         **keys: Any,
     ) -> Prediction:
         """Answer one state. The arguments are those of the wire protocol; restarts 0 is automatic.
@@ -122,60 +135,64 @@ class OpponentModel(Learner):
         if session is None:
             session = self._alone
             keys.pop("cycle", None)
-        self._take_in(session, state, exact, keys)
-        self._last_exact = exact
-        memory = self.memories[0 if exact else -1]
-        if not keys or keys.get("defender") is None:
+        self._writer.write(state, exact, keys)
+        session.take_in(self._writer.query, self.physics)
+        if session.outcome == INVALID:
+            raise DribblecastError(IMPOSSIBLE)
+        self._last = memory = self.memories[0 if exact else -1]
+        defending = keys.get("defender") is not None
+        if horizon is None and not defending:
             memory.judge(session.track, restarts, deadline_ns)
             return Prediction(unpack_answer(memory.answer))
-        extra = self._advice(session.track, deadline_ns)
-        memory.judge(session.track, restarts, deadline_ns)
-        prediction = ExtendedPrediction(unpack_answer(memory.answer))
-        prediction.extra = extra
-        return prediction
 
-    def _advice(self, track: Array, deadline_ns: int) -> dict[str, Any]:
-        if self.trained.adviser is None:
-            return {"warning": _NO_ADVICE}
-        self._counsel = self._counsel or Counsel(self.trained.adviser, self.physics)
-        advice = self._counsel.advise(track[0], deadline_ns)
-        return {"advice": advice} if advice else {}
+        parts = 1 + (horizon is not None) + defending
+        memory.judge(session.track, restarts, _share_of(deadline_ns, parts))
+        prediction = ExtendedPrediction(unpack_answer(memory.answer))
+        prediction.extra = extra = {}
+        if horizon is not None and (foresight := self.foresight()):
+            due = _share_of(deadline_ns, parts - 1)
+            extra |= foresight.forecast(session.track, horizon, scenarios, restarts, due)
+        elif horizon is not None:
+            extra["warning"] = _NO_FORECAST
+        if not defending:
+            return prediction
+        if not self._counsel:
+            extra.setdefault("warning", _NO_ADVICE)
+        elif advice := self._counsel.advise(session.track[0], deadline_ns):
+            extra["advice"] = advice
+        return prediction
 
     def observe(self, session: Session, state: State, exact: bool = False, **keys: Any) -> None:
         """Move a session on by one state without answering it."""
-        self._take_in(session, state, exact, keys)
-
-    def _take_in(
-        self, session: Session, state: State, exact: bool, keys: Mapping[str, Any]
-    ) -> None:
         self._writer.write(state, exact, keys)
-        if self._observe is None:
-            self.warm_up(extras=False)
-        session.outcome = outcome = self._observe(
-            self._writer.query, session.players, session.signs, self.physics, session.track,
-            session.lesson,
-        )  # fmt: skip
-        session.unlearned = 0 <= outcome < NO_CYCLE
-        if outcome == INVALID:
+        session.take_in(self._writer.query, self.physics)
+        if session.outcome == INVALID:
             raise DribblecastError(IMPOSSIBLE)
 
     def explain(self, count: int = 5) -> list[Case]:
         """The stored cases behind the last answer, nearest first."""
-        memory = self.memories[0 if self._last_exact else -1]
-        return [Case.of(*found) for found in memory.nearest_cases(count)]
+        return [Case.of(*found) for found in self._last.nearest_cases(count)]
 
-    def learn_from(self, session: Session) -> str | None:
+    def learn_from(self, session: Session, *, paths: bool = True) -> str | None:
         """Learn what the dribbler did ahead of the session's last state, if that is known and new.
 
+        Call it after every state, for with `paths` it also learns what followed earlier ones.
         Once the session has a `warning`, what it taught before is forgotten again.
         """
-        if session.outcome >= FIRST_FAULT and session.taught:
-            self.forget(set(session.taught))
+        if session.outcome >= FIRST_FAULT:
+            if session.taught:
+                self.forget(set(session.taught))
             session.taught.clear()
-        unlearned, session.unlearned = session.unlearned, False
-        if not unlearned or not self.learn_lesson(session.lesson):
+            session.chronicle = None
             return None
-        session.taught.append(self.last_identity)
+        if paths and self.trained.forecaster and session.outcome != INVALID:
+            session.chronicle = session.chronicle or Chronicle()
+            for sequel in session.chronicle.note(session.track, self.physics)[:, None]:
+                session.taught.extend(filter(None, [self.learn_lesson(sequel)]))
+        unlearned, session.unlearned = session.unlearned, False
+        if not unlearned or not (identity := self.learn_lesson(session.lesson)):
+            return None
+        session.taught.append(identity)
         return session.previous_action
 
     def show(

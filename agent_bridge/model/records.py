@@ -15,6 +15,7 @@ from logparse.physics.state import ACTIONS, AGES, STATE_NAMES
 Record = Any
 """One element of a structured array."""
 TEAM_SIZE = 11
+MAX_HORIZON = 20
 X, Y, UNUM, AGE = range(4)
 """The columns of `teammates` and `opponents`."""
 
@@ -67,12 +68,16 @@ TRACK = record(
 
 LESSON = record(
     ("track", TRACK),
-    ("action", "i8"),
+    ("ball", "f4", (MAX_HORIZON, 2)),  # a sequel's: its places in the next cycles, NaN if unknown
+    ("player", "f4", (MAX_HORIZON, 2)),
+    ("option", "i8"),  # a sequel's: the entry of `opponents` whom he passed to, or -1
+    ("action", "i8"),  # an index into ACTIONS, or AS_SEQUEL
     ("power", "f8"),
     ("angle", "f8"),
     ("ball_step", "f8", 2),  # how far the ball moved
 )
-"""A track, and what the dribbler did next. It fits any model."""
+"""A track, and either the dribbler's next action or the next two seconds. It fits any model."""
+AS_SEQUEL = -1
 
 CASE = record(("state", "f4", len(STATE_NAMES)), ("action", "i4"), ("power", "f4"), ("angle", "f4"))
 """What a node of the graph remembers. `angle` is a direction, or a turn's moment."""

@@ -1,16 +1,21 @@
 """One client's stream of states, and the lessons in it."""
 
+import functools
 from collections import deque
+from typing import Any
 
 import numpy as np
 
 from agent_bridge.model.conventions import FAULTS, NO_FAULT, SIGNS, check_conventions, explain_fault
+from agent_bridge.model.forecast.sequels import Chronicle
 from agent_bridge.model.jit import kernel
 from agent_bridge.model.queries import is_possible
-from agent_bridge.model.records import LESSON, TRACK, Record, blank
+from agent_bridge.model.records import LESSON, QUERY, TRACK, Record, blank
 from agent_bridge.model.sighting import can_be_labelled
 from agent_bridge.model.tracking import follow, is_dribbling, new_players
-from dribblecast_jit import Array, helper
+from bg_core.simd import copy_record
+from dribblecast_jit import Array, entry_point, helper
+from logparse.physics.parameters import make_physics
 from logparse.physics.state import ACTIONS, BVX, BVY, UNKNOWN
 
 OUTCOMES = (
@@ -39,7 +44,16 @@ class Session:
     ('turn', None)
     """
 
-    __slots__ = ("lesson", "outcome", "players", "signs", "taught", "track", "unlearned")
+    __slots__ = (
+        "chronicle",
+        "lesson",
+        "outcome",
+        "players",
+        "signs",
+        "taught",
+        "track",
+        "unlearned",
+    )
 
     def __init__(self) -> None:
         self.players, self.signs = new_players(), np.zeros(1, SIGNS)
@@ -48,11 +62,19 @@ class Session:
         """That of the last state."""
         self.outcome = NO_CYCLE
         """Of the last state, as an index into `OUTCOMES`."""
-        self.lesson = np.zeros(1, LESSON)
+        self.lesson = _BLANK_LESSON.copy()
         self.unlearned = False
         """Whether `lesson` holds the step ahead of the last state, and no model has taken it."""
         self.taught: deque[bytes] = deque(maxlen=_REVOCABLE_LESSONS)
         """The identities of its latest lessons, which are taken back if it shows a fault."""
+        self.chronicle: Chronicle | None = None
+        """Its states of the last few seconds, from which sequels are learned."""
+
+    def take_in(self, query: Array, physics: Array) -> None:
+        """Move on by an array of one `QUERY`, and set `outcome`, which may be `INVALID`."""
+        arrays = self.players, self.signs, physics, self.track, self.lesson
+        self.outcome = outcome = compiled_observe()(query, *arrays)
+        self.unlearned = 0 <= outcome < NO_CYCLE
 
     def label(self, action: int) -> None:
         """Make a lesson of the last state and what he did next, if he was on the ball."""
@@ -105,14 +127,22 @@ def observe(
     if not is_possible(query[0]):
         return INVALID
     player = follow(players, query[0], physics[0])
-    track[0] = player.now
+    copy_record(track[0], player.now)
     if not player.repeated:
         check_conventions(signs[0], player, physics[0])
     outcome = _outcome(player) if signs[0].fault == NO_FAULT else FIRST_FAULT + signs[0].fault
     if outcome < len(ACTIONS):
         player.taught, new, after = True, lesson[0], player.now
-        new.track, new.action = player.before, outcome
-        new.power, new.angle = after.last_power, after.last_angle
+        copy_record(new.track, player.before)
+        new.action, new.power, new.angle = outcome, after.last_power, after.last_angle
         new.ball_step[0] = after.query.state[BVX] / physics[0].ball_decay
         new.ball_step[1] = after.query.state[BVY] / physics[0].ball_decay
     return outcome
+
+
+@functools.cache
+def compiled_observe() -> Any:
+    """`observe`, compiled or loaded when it is first needed."""
+    one = Session()
+    arrays = one.players, one.signs, make_physics(), one.track, one.lesson
+    return entry_point(observe, blank(QUERY), *arrays)

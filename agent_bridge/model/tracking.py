@@ -5,7 +5,7 @@ import math
 from agent_bridge.model.estimation import estimate_state, guess_ages
 from agent_bridge.model.records import QUERY, TEAM_SIZE, TRACK, Record, blank, record
 from agent_bridge.model.sighting import is_jump, label_views, surprises
-from bg_core.simd import copy_into
+from bg_core.simd import copy_into, copy_record
 from dribblecast_jit import Array, helper
 from logparse.physics.forward import ball_distance
 from logparse.physics.inverse import ALONE, FREE, RELOCATED, trace
@@ -114,7 +114,7 @@ def _advance(track: Record, query: Record, physics: Physics) -> bool:
         copy_into(track.estimate, query.state)
     else:
         estimate_state(track, query, follows, physics)
-    track.query = query
+    copy_record(track.query, query)
     return bool(follows)
 
 
@@ -128,10 +128,11 @@ def follow(players: Array, query: Record, physics: Physics) -> Record:
     player = players[int(query.unum) if numbered else 0]
     player.repeated = numbered and query.cycle == player.now.query.cycle
     if player.repeated:
-        player.now = player.before
+        copy_record(player.now, player.before)
     else:
-        player.before, player.taught = player.now, False
-    player.incoming = query
+        copy_record(player.before, player.now)
+        player.taught = False
+    copy_record(player.incoming, query)
     if not numbered:  # it stands alone
         player.now.query.cycle = math.nan
     player.follows = _advance(player.now, player.incoming, physics)

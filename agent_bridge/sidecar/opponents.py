@@ -104,7 +104,7 @@ class Opponent:
         learner = self._means.library.learner(choice)
         learner.warm_up()
         capacity, own = learner.config.capacity, set(identities(learner.own_lessons))
-        lessons = latest(without(lessons, own), capacity, capacity)
+        lessons = latest(without(lessons, own), capacity)
         for row in range(len(lessons)):
             learner.learn_lesson(lessons[row : row + 1])
             if (row + 1) % _LESSONS_AT_A_TIME == 0:
@@ -125,8 +125,9 @@ class Opponent:
                 self._means.log.events.warning("lessons not loaded", message=str(self._unreadable))
             while self._waiting:
                 session, lesson = self._waiting.popleft()
-                if not session.warning and self._count(self.model.learn_lesson(lesson)):
-                    session.taught.append(self.model.last_identity)
+                if not session.warning:
+                    self._count(bool(identity := self.model.learn_lesson(lesson)))
+                    session.taught.extend(filter(None, [identity]))
 
     def take_in(self, session: Session, *, learn: bool) -> None:
         """Weigh the step ahead of the session's last state, and with `learn`, learn it."""
@@ -139,7 +140,7 @@ class Opponent:
                 self._waiting.append((session, session.lesson.copy()))
             session.unlearned = False
             return
-        before, action = self.model.forgotten, self.model.learn_from(session)
+        before, action = self.model.forgotten, self.model.learn_from(session, paths=learn)
         self._means.counts["taken_back"] += self.model.forgotten - before
         self._changes += self.model.forgotten - before
         if offered and learn:

@@ -31,7 +31,7 @@ STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _THREAD_SWITCH_S = 1e-4
 _REFUSED = "a client has no CURVE key, an unknown one, or the wrong key for this sidecar"
 _REHEARSAL = {
-    "state": [10, 5, 8, 5, -0.35, 0, -0.6, 0, 180], "cycle": 1, "unum": 9,
+    "state": [10, 5, 8, 5, -0.35, 0, -0.6, 0, 180], "cycle": 1, "unum": 9, "horizon": 10,
     "defender": [5, 5, 0, 0, 0], "teammates": [[0, 0, 2, 0]], "opponents": [[0, 9, 7, 0]],
 }  # fmt: skip
 

@@ -178,7 +178,8 @@ class Service:
         if not (session.unlearned and learn):
             cause = "learning_off" if session.unlearned else OUTCOMES[session.outcome]
             self.tally.not_learned[cause] += 1
-        if session.unlearned or (session.taught and session.warning):
+        followed = learn and "cycle" in request  # any such state may complete a sequel
+        if session.unlearned or followed or (session.taught and session.warning):
             self._pending[client] = learn
         return bool(session.unlearned and learn)
 

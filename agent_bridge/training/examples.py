@@ -23,12 +23,19 @@ _ENOUGH_EXACT_ROWS = 25_000
 _MOST_COPIES = 4
 _VIEW_ROWS = 160_000
 _MOST_VIEW_PASSES = 24
-_EXACT_LEFT_OUT = {("reach",): 0.3, ("teammates", "opponents"): 0.5}
-_VIEW_LEFT_OUT = {
+_ENOUGH_INFORMED_ROWS = 5000
+
+Client = Mapping[tuple[str, ...], float]
+"""A kind of client: how often it does not send each group of keys."""
+_SCENE = "teammates", "opponents"
+ALONE: Client = {("cycle", "unum", "reach", *_SCENE): 1.0}
+_STREAMING: Client = {("reach",): 0.5, _SCENE: 0.5}
+_UNINFORMED: Client = {("reach",): 1.0, _SCENE: 0.7}
+_INFORMED: Client = {_SCENE: 0.25}
+_VIEWING: Client = {
     ("cycle",): 0.2, ("observer",): 0.1, ("ages",): 0.05, ("kicked",): 0.3, ("reach",): 0.3,
-    ("teammates", "opponents"): 0.5,
+    _SCENE: 0.5,
 }  # fmt: skip
-"""How often an imagined client does not send these keys."""
 
 
 class Examples(NamedTuple):
@@ -78,35 +85,33 @@ class Describer(NamedTuple):
             targets[cases["state"][:, PY] < 0, 1] *= -1
         return Examples(np.concatenate(features), targets, cases)
 
-    def of_rows(self, dataset: Dataset, *, streamed: bool, moved: bool = False) -> Examples:
-        """Each row once: alone as the nine numbers, or with its past and some of its scene."""
-        queries = dataset_queries(
-            displaced(dataset, self.rng) if moved else dataset, streamed=streamed
-        )
-        if streamed:
-            leave_out(queries, _EXACT_LEFT_OUT, self.rng)
+    def of_rows(self, dataset: Dataset, client: Client, *, moved: bool = False) -> Examples:
+        """Each row once, as a client of one kind sends it."""
+        queries = dataset_queries(displaced(dataset, self.rng) if moved else dataset)
+        leave_out(queries, client, self.rng)
         return self.of_stream(Stream(queries, np.arange(len(dataset)), dataset))
 
     def exact(self, dataset: Dataset) -> Examples:
-        """Each row without its past and with it; for a small dataset, displaced copies too."""
+        """Each row for each kind of client; for a small dataset, displaced copies too."""
         dataset = sample_runs(dataset, _MOST_EXACT_ROWS, self.rng)
-        copies = min(_MOST_COPIES, math.ceil(_ENOUGH_EXACT_ROWS / len(dataset)))
+        kinds = [(ALONE, _ENOUGH_EXACT_ROWS), (_STREAMING, _ENOUGH_EXACT_ROWS)]
+        if has_types(dataset):
+            kinds[1:] = (_UNINFORMED, _ENOUGH_EXACT_ROWS), (_INFORMED, _ENOUGH_INFORMED_ROWS)
         return Examples.join(
             [
-                self.of_rows(piece, streamed=streamed, moved=copy > 0)
-                for copy in range(copies)
+                self.of_rows(piece, client, moved=copy > 0)
+                for client, enough in kinds
+                for copy in range(min(_MOST_COPIES, math.ceil(enough / len(dataset))))
                 for piece in pieces_of(dataset)
-                for streamed in (False, True)
             ]
         )
 
     def each_row_once(self, dataset: Dataset) -> Iterator[Examples]:
         """Every row in order, with its past or without, a piece at a time."""
         for piece in pieces_of(dataset):
-            both = Examples.join([self.of_rows(piece, streamed=s) for s in (False, True)])
-            yield both.take(
-                np.arange(len(piece)) + len(piece) * self.rng.integers(2, size=len(piece))
-            )
+            both = Examples.join([self.of_rows(piece, client) for client in (ALONE, _STREAMING)])
+            halves = len(piece) * self.rng.integers(2, size=len(piece))
+            yield both.take(np.arange(len(piece)) + halves)
 
     def viewed(self, dataset: Dataset, recorded: Sequence[Stream], effort: float) -> Examples:
         """Recorded views, and simulated ones in which each pass has other observers."""
@@ -123,7 +128,7 @@ class Describer(NamedTuple):
         return Examples.join(parts)
 
     def _of_views(self, stream: Stream) -> Examples:
-        leave_out(stream.queries, _VIEW_LEFT_OUT, self.rng)
+        leave_out(stream.queries, _VIEWING, self.rng)
         return self.of_stream(stream)
 
 
@@ -134,6 +139,12 @@ def leave_out(queries: Array, chances: Mapping[Any, float], rng: np.random.Gener
         silent = (rng.random(runs.max(initial=0) + 1) < chance)[runs]
         for key in keys:
             queries[key][silent] = np.nan if queries[key].dtype.kind == "f" else False
+
+
+def has_types(dataset: Dataset) -> bool:
+    """Whether the dribblers differ in their reach, as they do in matches and not in drills."""
+    known = dataset["reach"][np.isfinite(dataset["reach"])]
+    return bool(len(known) and np.ptp(known) > 0)
 
 
 def pieces_of(dataset: Dataset) -> Iterator[Dataset]:

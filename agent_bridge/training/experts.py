@@ -13,7 +13,7 @@ from agent_bridge.model.features import EXACT_NAMES, RAW_NAMES, VIEW_NAMES
 from agent_bridge.model.prior import rule_encoder, scaling_encoder
 from agent_bridge.model.records import CASE
 from agent_bridge.streams import Stream
-from agent_bridge.training.examples import Describer, Examples, pieces_of
+from agent_bridge.training.examples import ALONE, Describer, Examples, has_types, pieces_of
 from agent_bridge.training.fit_encoder import fit_encoder
 from agent_bridge.training.recipes import choose_recipe
 from dribblecast_jit import Array
@@ -38,7 +38,7 @@ class ExpertTrainer:
     def raw(self) -> Expert:
         """The paper's: the nine numbers scaled to their range, and the usual parameters."""
         describer = Describer(RAW_NAMES, self._physics, self._rng)
-        parts = [describer.of_rows(piece, streamed=False) for piece in pieces_of(self._dataset)]
+        parts = [describer.of_rows(piece, ALONE) for piece in pieces_of(self._dataset)]
         examples = Examples.join(parts)
 
         def usual(action: int, part: int) -> float:
@@ -86,7 +86,8 @@ class ExpertTrainer:
     ) -> Encoder:
         count, effort = len(examples.cases), self._config.effort
         rows = min(len(self._dataset), count)
-        recipe = choose_recipe(rows, count, exact=exact, effort=effort, tuning=base is not None)
+        kind = {"exact": exact, "matches": has_types(self._dataset), "tuning": base is not None}
+        recipe = choose_recipe(rows, count, effort=effort, **kind)
         title, ticks = "exact states" if exact else "views", recipe.schedule.steps + recipe.rounds
         with tqdm(desc=title, total=ticks, disable=self._hide_progress, leave=False) as bar:
             return fit_encoder(describer.names, examples, recipe, self._rng, bar.update, base)

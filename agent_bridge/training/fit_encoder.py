@@ -10,6 +10,7 @@ import optax
 
 from agent_bridge.model.encoder import Blend, Encoder
 from agent_bridge.model.network import INPUTS, Layer, Network
+from agent_bridge.model.trees import NO_TREES, Trees
 from agent_bridge.training import boosting
 from agent_bridge.training.examples import Examples
 from agent_bridge.training.fitting import chain, fit_network, layer_values, new_network
@@ -17,7 +18,9 @@ from agent_bridge.training.recipes import Recipe
 from dribblecast_jit import Array
 from logparse.physics.state import ACTIONS, DASH, KICK, TURN
 
+_HIDDEN = (64, 64, 32)
 _KICKS = 8
+_INFORMED = "scene.reach_known"
 _HEADS = {"action": len(ACTIONS), "dash": 2, "turn": 1, "kicks": 3 * _KICKS}
 _PARAMETER_WEIGHT = 0.3
 _KICK_WEIGHT = 0.8
@@ -72,27 +75,50 @@ def fit_encoder(
         layers = {name: layer for name, layer in base.network.layers.items() if name != "key"}
         network = base.network._replace(layers=layers)
     else:
-        network = new_network(names, features, chain(recipe.hidden, _HEADS), rng)
+        network = new_network(names, features, chain(_HIDDEN, _HEADS), rng)
     targets = actions, examples.parameters
     network = fit_network(network, _loss, features, targets, recipe.schedule, rng, tick)
+    earlier = NO_TREES
+    if base and recipe.base_share:
+        earlier = base.trees._replace(scores=base.trees.scores * np.float32(recipe.base_share))
+    trees, gains = _fit_trees(network, examples, recipe, earlier, rng, tick)
     sample = features[rng.integers(len(features), size=_KEY_SAMPLE)]
+    network = network._replace(layers={**network.layers, "key": _key(network, sample, gains)})
+    shares = recipe.sharpness * np.array([recipe.network_share, 1 - recipe.network_share])
+    blend = Blend(*shares.tolist(), _SURE_LEAD, recipe.graph_weight, _KEY_SCORE_WEIGHT)
+    return Encoder(network, earlier.followed_by(trees), blend)
 
-    weights = None
+
+def _fit_trees(
+    network: Network,
+    examples: Examples,
+    recipe: Recipe,
+    earlier: Trees,
+    rng: np.random.Generator,
+    tick: Callable[[int], object],
+) -> tuple[Trees, Array]:
+    """The new trees, and how much each feature helped."""
+    features, actions = examples.features, examples.actions
+    common = {"num_iterations": recipe.rounds, "seed": int(rng.integers(2**31))}
+
+    def boost(rows: Any, options: dict[str, Any], weights: Array | None = None) -> Any:
+        return boosting.boost(
+            features[rows], actions[rows], weights, options | common, tick, earlier
+        )
+
     if recipe.sift:
         shares = np.asarray(jax.nn.softmax(layer_values(network, features, "action")))
         doubt = 1 - shares[np.arange(len(actions)), actions]
         chances = np.minimum(_DOUBT_FACTOR * doubt + _EASY_SHARE, 1.0)
         kept = rng.random(len(chances)) < chances
-        features, actions, weights = features[kept], actions[kept], 1 / chances[kept]
-    options = {**recipe.boosting, "num_iterations": recipe.rounds, "seed": int(rng.integers(2**31))}
-    trees, gains = boosting.fit_trees(
-        features, actions, weights, options, tick, base and base.trees
-    )
-
-    network = network._replace(layers={**network.layers, "key": _key(network, sample, gains)})
-    shares = recipe.sharpness * np.array([recipe.network_share, 1 - recipe.network_share])
-    blend = Blend(*shares.tolist(), _SURE_LEAD, recipe.graph_weight, _KEY_SCORE_WEIGHT)
-    return Encoder(network, trees, blend)
+        trees, gains = boost(kept, recipe.boosting, 1 / chances[kept])
+    elif recipe.informed and _INFORMED in network.inputs:
+        flag = network.inputs.index(_INFORMED)
+        unset, gains = boost(features[:, flag] == 0, recipe.boosting)
+        trees = boosting.either(flag, unset, boost(features[:, flag] > 0, recipe.informed)[0])
+    else:
+        trees, gains = boost(slice(None), recipe.boosting)
+    return boosting.flatten(trees), gains
 
 
 def _key(network: Network, sample: Array, gains: Array) -> Layer:

@@ -23,6 +23,8 @@ Plan = Mapping[str, tuple[Sequence[str], int, bool]]
 STEPS_A_CALL = 50
 _WARM_UP_STEPS = 30
 _LEAST_SPREAD = 1e-2
+_IGNORED = 1e6
+"""The spread of an input that never varies: its weights are never fitted, so it must not count."""
 _SAMPLE = 100_000
 _NOISE_ROWS = 1 << 14
 _PIECE = 16_384
@@ -55,6 +57,7 @@ def new_network(
     """Random layers, on inputs standardised as in `inputs`, whose last axis follows `names`."""
     sample = inputs[:: len(inputs) // _SAMPLE + 1].reshape(-1, len(names)).astype(np.float64)
     centre, spread = sample.mean(axis=0), sample.std(axis=0) + _LEAST_SPREAD
+    spread[np.ptp(sample, axis=0) < 1e-6] = _IGNORED
     layers: dict[str, Layer] = {}
     network = Network(tuple(names), centre.astype("f4"), spread.astype("f4"), layers)
     for name, (sources, size, relu) in plan.items():

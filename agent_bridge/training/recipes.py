@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 from agent_bridge.training.fitting import Schedule
 
 MANY_ROWS = 75_000
+_BASE_WORTH_ROWS = 4000
+"""With so many new rows, the base's trees count half."""
+_LEAST_BASE_SHARE = 0.15
 
 
 class Recipe(NamedTuple):
@@ -19,7 +22,10 @@ class Recipe(NamedTuple):
     graph_weight: float
     sift: bool = False
     """Give the trees few of the rows that the network is sure of."""
-    hidden: tuple[int, ...] = (64, 64, 32)
+    informed: dict[str, Any] | None = None
+    """If given, queries that tell his reach get trees of their own, with these changes."""
+    base_share: float = 0.0
+    """How much the base's trees count. The new ones make up the rest."""
 
 
 def _for_views(copies: float, examples: int) -> Recipe:
@@ -27,20 +33,29 @@ def _for_views(copies: float, examples: int) -> Recipe:
         "learning_rate": 0.12, "num_leaves": 48, "feature_fraction": 0.4, "max_bin": 63,
         "lambda_l2": copies, "min_data_in_leaf": int(10 * copies + 20),
     }  # fmt: skip
-    schedule = Schedule(min(6000, examples // 40), 512, 8e-3, 0.2, 0.1)
-    return Recipe(schedule, 80, boosting, 0.5, 0.88, 0.2)
+    schedule = Schedule(min(5000, examples // 70), 512, 8e-3, 0.2, 0.15)
+    return Recipe(schedule, 80, boosting, 0.45, 0.88, 0.2)
 
 
-def _for_many_rows(examples: int) -> Recipe:
+def _for_many_drill_rows(examples: int) -> Recipe:
     boosting = {
         "learning_rate": 0.1, "num_leaves": 100, "feature_fraction": 0.5, "lambda_l2": 5,
         "min_data_in_leaf": 10,
     }  # fmt: skip
-    schedule = Schedule(min(20_000, 4000 + examples // 40), 512, 6e-3, 0.0, 0.02)
+    schedule = Schedule(min(16_000, 4000 + examples // 60), 512, 6e-3, 0.0, 0.02)
     return Recipe(schedule, 240, boosting, 0.15, 1.0, 0.35, sift=True)
 
 
-def _for_few_rows(rows: int, examples: int) -> Recipe:
+def _for_many_match_rows(examples: int) -> Recipe:
+    boosting = {
+        "learning_rate": 0.13, "num_leaves": 80, "feature_fraction": 0.35, "lambda_l2": 5,
+        "min_data_in_leaf": 30,
+    }  # fmt: skip
+    schedule = Schedule(min(10_000, examples // 50), 512, 6e-3, 0.1, 0.1)
+    return Recipe(schedule, 120, boosting, 0.3, 0.95, 0.1, informed={"num_leaves": 64})
+
+
+def _for_few_rows(rows: int, examples: int, *, matches: bool) -> Recipe:
     copies = examples / rows
     boosting = {
         "learning_rate": 0.06, "num_leaves": 48, "feature_fraction": 0.6,
@@ -51,20 +66,53 @@ def _for_few_rows(rows: int, examples: int) -> Recipe:
     schedule = Schedule(600 + min(3000, examples // 30), 512, 8e-3, noise, min(noise, 0.2))
     sharpness = min(1.0, 0.75 + rows / 100_000)
     share = min(0.4 if copies > 4 else 0.3, rows / 14_000)
-    return Recipe(schedule, 160, boosting, share, sharpness, 0.1)
+    if not matches:
+        return Recipe(schedule, 160, boosting, share, sharpness, 0.1)
+    schedule = schedule._replace(steps=schedule.steps // 2, noise=max(noise, 0.15), decay=0.2)
+    informed = {"learning_rate": 0.055, "num_leaves": 24, "lambda_l2": 3, "min_data_in_leaf": 20}
+    return Recipe(schedule, 160, boosting, min(share, 0.25), sharpness, 0.1, informed=informed)
 
 
-def choose_recipe(rows: int, examples: int, *, exact: bool, effort: float, tuning: bool) -> Recipe:
-    """`rows` counts real transitions, `examples` their copies too. `tuning` starts from a base."""
+def _on_a_base(recipe: Recipe, rows: int, *, exact: bool) -> Recipe:
+    """The fewer the rows, the more is left as it was."""
+    share = 1 / (1 + rows / _BASE_WORTH_ROWS)
+    if share < _LEAST_BASE_SHARE:
+        return recipe
+    steps = int(recipe.schedule.steps * (1 - share) * 0.7)
+    schedule = recipe.schedule._replace(
+        steps=steps, rate=3e-3 * (1.2 - share), noise=0.2, decay=0.1
+    )
+    return recipe._replace(
+        schedule=schedule,
+        rounds=int(recipe.rounds * (1.3 - share) * (0.65 if exact else 0.8)),
+        boosting={**recipe.boosting, "num_leaves": int(16 + 32 * (1 - share))},
+        informed=recipe.informed and {**recipe.informed, "num_leaves": 16},
+        network_share=max(recipe.network_share, 0.2),
+        sharpness=max(recipe.sharpness, 0.9),
+        base_share=share,
+    )
+
+
+def choose_recipe(
+    rows: int, examples: int, *, exact: bool, matches: bool, tuning: bool, effort: float
+) -> Recipe:
+    """`rows` counts real transitions, `examples` their copies too. In `matches` the players'
+    types differ, and `tuning` starts from a base.
+    """
     if not exact:
         recipe = _for_views(examples / rows, examples)
+    elif rows < MANY_ROWS:
+        recipe = _for_few_rows(rows, examples, matches=matches)
     else:
-        recipe = _for_many_rows(examples) if rows >= MANY_ROWS else _for_few_rows(rows, examples)
-    if tuning:
-        recipe = recipe._replace(schedule=recipe.schedule._replace(rate=1e-3))
-    rate = min(0.4, recipe.boosting["learning_rate"] / effort)
+        recipe = _for_many_match_rows(examples) if matches else _for_many_drill_rows(examples)
+    recipe = _on_a_base(recipe, rows, exact=exact) if tuning else recipe
+
+    def quicker(options: dict[str, Any]) -> dict[str, Any]:
+        return {**options, "learning_rate": min(0.4, options["learning_rate"] / effort)}
+
     return recipe._replace(
         schedule=recipe.schedule._replace(steps=max(50, int(recipe.schedule.steps * effort))),
         rounds=max(8, int(recipe.rounds * effort)),
-        boosting={**recipe.boosting, "learning_rate": rate},
+        boosting=quicker(recipe.boosting),
+        informed=recipe.informed and quicker({**recipe.boosting, **recipe.informed}),
     )

@@ -12,10 +12,11 @@ from agent_bridge.config import Config, load_config
 from agent_bridge.errors import DribblecastError
 from agent_bridge.model import OpponentModel, load_model
 from agent_bridge.model.encoder import Encoder
-from agent_bridge.model.trained import Trained
+from agent_bridge.model.trained import OPTIONAL_PARTS, Trained
 from agent_bridge.streams import Stream
 from agent_bridge.training.advice.train import train_adviser
 from agent_bridge.training.experts import ExpertTrainer
+from agent_bridge.training.forecast.train import train_forecaster
 from logparse.datasets.dataset import Dataset
 from logparse.datasets.fingerprints import fingerprint
 from logparse.physics.parameters import make_physics
@@ -45,7 +46,7 @@ def train(
     base: Base = "shipped",
     recorded: Sequence[Stream] = (),
     views: bool = True,
-    forecast: bool = True,  # noqa: ARG001
+    forecast: bool = True,
     advice: bool = True,
     progress: bool = False,
 ) -> OpponentModel:
@@ -65,7 +66,7 @@ def train(
         raise DribblecastError("there are no rows to train on")
     config, physics = config or load_config(), make_physics(dataset.main_physics())
     start = starting_model(base, config)
-    old, rng = start.trained, np.random.default_rng(seed)
+    old, rngs = start.trained, np.random.default_rng(seed).spawn(2)
     exact, viewed = (ExpertTrainer(dataset, config, physics, seed, progress=progress) for _ in "ab")
     # Matrices this small only get slower on more threads, so the parts run side by side instead.
     with threadpool_limits(1), ThreadPoolExecutor(2) as pool:
@@ -73,12 +74,15 @@ def train(
         if config.features == "raw":
             jobs["exact"] = pool.submit(exact.raw)
         else:
+            if forecast:
+                given = dataset, recorded, old.forecaster, config, rngs[0]
+                jobs["forecaster"] = pool.submit(train_forecaster, *given, progress=progress)
             if views:
                 jobs["view"] = pool.submit(viewed.viewed, _fitted(old.experts[1].encoder), recorded)
             jobs["exact"] = pool.submit(exact.exact, _fitted(old.experts[0].encoder))
             if advice:
                 jobs["adviser"] = pool.submit(
-                    train_adviser, dataset, old.adviser, config.effort, rng
+                    train_adviser, dataset, old.adviser, config.effort, rngs[1]
                 )
         new = {name: job.result() for name, job in jobs.items()}
 
@@ -88,5 +92,6 @@ def train(
     if inherited := old.about.get("rows", 0) + old.about.get("base_rows", 0):
         about["base_rows"] = inherited
     seen = np.union1d(old.seen, fingerprint(dataset))
-    trained = Trained(experts, physics, seed, about, seen, new.get("adviser", old.adviser))
+    parts = {name: new.get(name, getattr(old, name)) for name in OPTIONAL_PARTS}
+    trained = Trained(experts, physics, seed, about, seen, **parts)
     return OpponentModel(config, trained, start.lessons())

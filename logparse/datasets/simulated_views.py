@@ -45,7 +45,7 @@ def simulate_views(dataset: Dataset, rng: np.random.Generator) -> Views:
     starts = dataset.run_starts()
     rows = np.repeat(np.arange(len(dataset)), 1 + LEAD_IN * starts)
     ahead = np.searchsorted(rows, rows, side="right") - 1 - np.arange(len(rows))
-    truth = _rewound(dataset.states[rows], ahead, physics)
+    truth = rewound(dataset.states[rows], ahead, physics)
     states, ages = np.empty_like(truth), np.empty((len(rows), AGES))
     observers = np.empty((len(rows), 2))
     draws = rng.random((len(rows), DRAWS))
@@ -67,7 +67,7 @@ def simulate_views(dataset: Dataset, rng: np.random.Generator) -> Views:
     )
 
 
-def _rewound(states: Array, cycles: Array, physics: Physics) -> Array:
+def rewound(states: Array, cycles: Array, physics: Physics) -> Array:
     """Earlier states, had the player run at a steady pace and the ball rolled."""
     growth = (physics.ball_decay**-cycles)[:, None]
     states[:, PX:BX] -= states[:, PVX:BVX] * (cycles / physics.player_decay)[:, None]

@@ -16,6 +16,7 @@ from agent_bridge.model.batch import features_of, keys_of, tracks_of
 from agent_bridge.model.encoder import Blend, Encoder
 from agent_bridge.model.features import EXACT_NAMES, NAMES, VIEW_NAMES
 from agent_bridge.model.network import INPUTS, Layer
+from agent_bridge.model.trees import NO_TREES
 from agent_bridge.streams import dataset_queries, exact_stream, view_streams
 from agent_bridge.training import boosting
 from agent_bridge.training.fitting import chain, layer_values, new_network
@@ -57,15 +58,16 @@ def test_the_paper_preset_is_the_plain_graph(drill, other_drill):
 def test_kernels_evaluate_the_network_and_the_trees_as_they_were_fitted():
     rng = np.random.default_rng(0)
     rows = rng.normal(3, 2, size=(600, 7)).astype(np.float32)
-    labels = lightgbm.Dataset(rows, (rows[:, 0] > 3) + (rows[:, 1] > 5) * 1)
-    booster = lightgbm.train(
-        {"objective": "multiclass", "num_class": 3, "max_depth": 8}, labels, 11
+    labels, options = (rows[:, 0] > 3) + (rows[:, 1] > 5) * 1, {"num_iterations": 11}
+    booster = lightgbm.train({**boosting._FIXED, **options}, lightgbm.Dataset(rows, labels))
+    trees = boosting.flatten(
+        boosting.boost(rows, labels, None, options, lambda _: None, NO_TREES)[0]
     )
     heads = {"action": 3, "dash": 2, "turn": 1, "kicks": 6}
     network = new_network(NAMES[40:33:-1], rows, chain([70, 20], heads), rng)
     key = np.pad(rng.normal(size=(7 + 20 + 1, 2)), ((0, 0), (0, 3)))
     network.layers["key"] = Layer((INPUTS, "hidden2"), key)
-    keys = keys_of(Encoder(network, boosting.flatten(booster), Blend(9, 0.7, 1e9, 0, 1)), rows)
+    keys = keys_of(Encoder(network, trees, Blend(9, 0.7, 1e9, 0, 1)), rows)
     scores = 9 * layer_values(network, rows, "action") + 0.7 * booster.predict(rows, raw_score=True)
     assert np.exp(keys[:, 2:]) == pytest.approx(np.asarray(jax.nn.softmax(scores)), abs=1e-3)
     assert keys[:, :2] == pytest.approx(layer_values(network, rows, "key")[:, :2], abs=1e-3)

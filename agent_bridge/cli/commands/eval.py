@@ -1,16 +1,21 @@
 """`dribblecast eval`."""
 
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
-from agent_bridge.cli.inputs import read_rows
+import numpy as np
+
 from agent_bridge.cli.options import non_negative
 from agent_bridge.cli.output import note
-from agent_bridge.cli.scoring import add_scoring, read_streams, say_scores
+from agent_bridge.cli.scoring import add_scoring, read_games, read_streams, say_scores
 from agent_bridge.errors import DribblecastError
 from agent_bridge.evaluation import in_process
+from agent_bridge.evaluation.forecasts import ForecastScores
 from agent_bridge.evaluation.held_out import seen_rows
-from agent_bridge.evaluation.metrics import summarise
-from agent_bridge.model import load_model
+from agent_bridge.evaluation.metrics import summarise, tie_to_truth
+from agent_bridge.model import OpponentModel, load_model
+from agent_bridge.recordings import Recorded, read_recordings, recording_files
+from logparse import Dataset
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -28,14 +33,14 @@ def add_options(parser: ArgumentParser) -> None:
         type=non_negative,
         default=0,
         metavar="ROWS",
-        help="do not score the first answers",
+        help="do not score the first actions",
     )
     parser.add_argument(
         "--from-cycle",
         type=non_negative,
         default=0,
         metavar="N",
-        help="score only from this cycle on",
+        help="score actions only from this cycle on",
     )
 
 
@@ -43,19 +48,44 @@ def run(options: Namespace) -> None:
     """Print a model's scores."""
     if options.learn and options.no_history:
         raise DribblecastError("--learn needs each state's cycle, which --no-history leaves out")
-    model, rows = load_model(options.model), read_rows(options).dataset
-    seen = seen_rows(model, rows)
-    if games := ", ".join(dict.fromkeys(rows["game"][seen])):
-        known = f"the model has learned from {seen.sum():,} of these {len(rows):,} rows ({games})"
-        if seen.all() and not options.seen:
-            raise DribblecastError(f"{known}, which would flatter it; give other games, or --seen")
-        note(
-            f"{known}; "
-            + ("they flatter it" if options.seen else "they are left out, unless --seen")
-        )
-    streams = read_streams(options, rows if options.seen or not games else rows.take(~seen))
+    model, rows = load_model(options.model), read_games(options)
+    unseen = _unseen(model, rows, options.seen)
+    streams = read_streams(options, unseen)
+    forecasts = ForecastScores() if model.trained.forecaster and not options.no_forecast else None
     scored = in_process.evaluate(
-        model, streams, learn=options.learn, restarts=options.restarts or 0, progress=True
+        model,
+        streams,
+        learn=options.learn,
+        restarts=options.restarts or 0,
+        forecasts=forecasts,
+        progress=True,
     )
     scored = scored.take(slice(options.skip, None))
-    say_scores(summarise(scored.take(scored.truth["cycle"] >= options.from_cycle)), options.json)
+    summary = summarise(scored.take(scored.truth["cycle"] >= options.from_cycle))
+    if forecasts:
+        summary["forecast"] = forecasts.summary()
+    if recording_files(options.views or ()):
+        summary["recorded"] = _as_told(read_recordings(unseen, options.views))
+    say_scores(summary, options.json)
+
+
+def _unseen(model: OpponentModel, rows: Dataset, keep_seen: bool) -> Dataset:
+    seen = seen_rows(model, rows)
+    if not seen.any():
+        return rows
+    games = ", ".join(dict.fromkeys(rows["game"][seen]))
+    known = f"the model has learned from {seen.sum():,} of these {len(rows):,} rows ({games})"
+    if keep_seen:
+        note(f"{known}, which flatter it")
+        return rows
+    if seen.all():
+        raise DribblecastError(f"{known}, which would flatter it; give other games, or --seen")
+    note(f"{known}; they are left out, unless --seen is given")
+    return rows.take(~seen)
+
+
+def _as_told(recorded: list[Recorded]) -> dict[str, Any]:
+    """The scores of the answers that the players really got."""
+    answers = [each.answers for each in recorded]
+    misses = sum(int(np.isnan(own["action"]).sum()) for own in answers)
+    return summarise(tie_to_truth([each.stream for each in recorded], answers)) | {"misses": misses}

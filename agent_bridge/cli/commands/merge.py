@@ -22,12 +22,15 @@ def add_options(parser: ArgumentParser) -> None:
         metavar="MODEL",
         help="the model to add to (default: the shipped one)",
     )
+    parser.add_argument(
+        "--team", metavar="NAME", help="of a profile with several opponents, only this one"
+    )
     add_output(parser, "MODEL", "the new model file")
 
 
 def run(options: Namespace) -> None:
     """Write a model that has also learned the profiles' lessons."""
-    files = [file for name in options.profiles for file in profile_files(name)]
+    files = [file for name in options.profiles for file in profile_files(name, options.team)]
     check_output(options, files)
     model = load_model(options.model)
     lessons = merge_lessons([model.own_lessons, *map(load_lessons, files)])

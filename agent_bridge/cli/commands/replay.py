@@ -4,12 +4,12 @@ from argparse import ArgumentParser, Namespace
 
 from tqdm import tqdm
 
-from agent_bridge.cli.inputs import read_rows
 from agent_bridge.cli.options import ENDPOINT_HELP, between
-from agent_bridge.cli.scoring import add_scoring, read_streams, say_scores
+from agent_bridge.cli.scoring import add_scoring, read_games, read_streams, say_scores
 from agent_bridge.client import default_endpoint
 from agent_bridge.config import MAX_DEADLINE_MS
 from agent_bridge.evaluation import replay as wire
+from agent_bridge.evaluation.forecasts import ForecastScores
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -33,13 +33,15 @@ def add_options(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     """Print a running sidecar's scores."""
-    streams = read_streams(options, read_rows(options).dataset)
+    streams = read_streams(options, read_games(options))
+    forecasts = None if options.no_forecast else ForecastScores()
     with tqdm(
         total=sum(len(stream.queries) for stream in streams), disable=None, leave=False
     ) as bar:
         result = wire.replay(
             options.endpoint or default_endpoint(), streams, timeout_ms=options.deadline_ms,
             real_time=options.real_time, tick=bar.update, learn=not options.no_learn,
-            restarts=options.restarts,
+            restarts=options.restarts, forecasts=forecasts,
         )  # fmt: skip
-    say_scores(result.summary(), options.json)
+    scores = forecasts and forecasts.summary()
+    say_scores(result.summary() | ({"forecast": scores} if scores else {}), options.json)

@@ -13,8 +13,8 @@ from agent_bridge.model.forecast.reading import KEY_SIZE, SCENE, describe_scenes
 from agent_bridge.model.forecast.recall import POOL, Candidates, Recall, make_node
 from agent_bridge.model.forecast.reduction import MAX_SCENARIOS, Groups
 from agent_bridge.model.forecast.scenarios import OUTLOOK, look_ahead
-from agent_bridge.model.forecast.sequels import NO_SEQUELS, SEQUEL, Chronicle
-from agent_bridge.model.records import TRACK, blank
+from agent_bridge.model.forecast.sequels import Chronicle
+from agent_bridge.model.records import LESSON, TRACK, blank
 from bg_core.search import NO_DEADLINE, new_search
 from dribblecast_jit import Array, entry_point
 from logparse.physics.kicks import KINDS
@@ -60,7 +60,7 @@ class Foresight:
     def _make_node(self) -> Any:
         vector = np.empty(1, np.float32)
         return entry_point(
-            make_node, self._reader, self._candidates, self._scene, NO_SEQUELS, vector, vector
+            make_node, self._reader, self._candidates, self._scene, blank(LESSON), vector, vector
         )
 
     def warm_up(self) -> None:
@@ -116,7 +116,7 @@ class Foresight:
 
     def nodes_for(self, sequels: Array) -> tuple[Array, Array]:
         """The keys and labels under which sequels are stored, as precise as a file holds them."""
-        sequels = np.require(sequels, SEQUEL, "CW")
+        sequels = np.require(sequels, LESSON, "CW")
         keys, labels = (np.empty((len(sequels), size), "f4") for size in (KEY_SIZE, PATH_SIZE))
         for row in range(len(sequels)):
             sequel = sequels[row : row + 1]
@@ -128,7 +128,7 @@ class Foresight:
         return keys[sound].astype(np.float16), labels[sound].astype(np.float16)
 
     def learn(self, sequels: Array) -> None:
-        """Learn `SEQUEL` records."""
+        """Learn lessons that are sequels."""
         if len(sequels):
             self.live.insert(*self.nodes_for(sequels))
             self._recall = self._recall._replace(live=self.live.graph)

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from agent_bridge.model.records import MAX_HORIZON
 from dribblecast_jit import helper
 from logparse.physics.forward import clamp
 from logparse.physics.state import length
 
-MAX_HORIZON = 20
 KNOTS = np.array([1, 2, 3, 5, 7, 10, 14, MAX_HORIZON])
 BALL_X, BALL_Y, PLAYER_X, PLAYER_Y = range(4)
 PATH_SIZE = 4 * len(KNOTS)

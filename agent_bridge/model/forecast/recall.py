@@ -133,7 +133,7 @@ def gather_candidates(
 def make_node(
     reader: Reader, room: Candidates, scene: Array, sequel: Array, key: Array, label: Array
 ) -> None:
-    """Write the key and label of one `SEQUEL`. An unknown place departs as the last did."""
+    """Write the key and label of one sequel. An unknown place departs as the last did."""
     known, state = sequel[0], sequel[0].track.estimate
     read_scene(reader, scene[0])
     draw_branches(reader, scene[0], known.option, room.paths, room.weights, room.mean)

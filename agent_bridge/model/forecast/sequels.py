@@ -7,21 +7,25 @@ import numpy as np
 from agent_bridge.model.features.blocks import reach_of
 from agent_bridge.model.forecast.jit import kernel
 from agent_bridge.model.forecast.paths import MAX_HORIZON, OWN, PASS_WITHIN, roll
-from agent_bridge.model.records import AGE, TEAM_SIZE, TRACK, UNUM, Record, X, Y, blank, record
+from agent_bridge.model.records import (
+    AGE,
+    AS_SEQUEL,
+    LESSON,
+    TEAM_SIZE,
+    TRACK,
+    UNUM,
+    Record,
+    X,
+    Y,
+    blank,
+)
 from agent_bridge.model.tracking import is_dribbling
+from bg_core.simd import copy_record
 from dribblecast_jit import Array, helper
 from logparse.physics.forward import ball_distance
 from logparse.physics.parameters import Physics
 from logparse.physics.state import BALL_POS_AGE, BVX, BVY, BX, BY, POS_AGE, PX, PY, length
 
-SEQUEL = record(
-    ("track", TRACK),
-    ("ball", "f4", (MAX_HORIZON, 2)),  # its places in the next cycles, NaN where unknown
-    ("player", "f4", (MAX_HORIZON, 2)),
-    ("option", "i8"),  # the entry of `opponents` whom he passed to, or `OWN`
-)
-"""A track, and what followed it. It fits any model."""
-NO_SEQUELS = np.empty(0, SEQUEL)
 NEEDED_CYCLES = 10
 """A sequel is worth keeping if the ball's place is known so far ahead."""
 
@@ -51,7 +55,8 @@ class Chronicle:
 
     def __init__(self) -> None:
         self._tracks = _NOTHING.copy()
-        self._settled = np.empty(DELAY, SEQUEL)
+        self._settled = blank(LESSON, DELAY)
+        self._settled["action"] = AS_SEQUEL
 
     def note(self, track: Array, physics: Array) -> Array:
         """Take in an array of one track. Returns the sequels now settled, until the next call."""
@@ -151,7 +156,8 @@ def _settle(tracks: Array, start: Record, physics: Physics, out: Record) -> bool
         out.player[cycle, X] = out.player[cycle, Y] = math.nan
     cycles = _follow_ball(tracks, start, physics, out.ball)
     _follow_player(tracks, start, cycles, physics, out.player)
-    out.track, out.option = start, _option_taken(tracks, start, cycles, physics)
+    copy_record(out.track, start)
+    out.option = _option_taken(tracks, start, cycles, physics)
     return cycles >= NEEDED_CYCLES
 
 
@@ -176,5 +182,5 @@ def _note(tracks: Array, track: Array, physics: Array, out: Array) -> int:
     held = _at(tracks, cycle)
     rival = held.query.cycle == cycle and held.query.unum != new.query.unum
     if not rival or ball_distance(new.estimate) < ball_distance(held.estimate):
-        tracks[int(cycle) % DELAY] = new
+        copy_record(held, new)
     return count

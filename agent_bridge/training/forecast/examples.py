@@ -8,8 +8,7 @@ import numpy as np
 from agent_bridge.model.batch import track_pieces
 from agent_bridge.model.forecast.paths import KNOTS, OWN, PASS_WITHIN
 from agent_bridge.model.forecast.reading import SCENE, describe_scenes
-from agent_bridge.model.forecast.sequels import SEQUEL
-from agent_bridge.model.records import UNUM
+from agent_bridge.model.records import LESSON, UNUM
 from agent_bridge.streams import Stream, exact_stream, view_queries
 from agent_bridge.training.examples import leave_out, pieces_of, sample_runs
 from dribblecast_jit import Array
@@ -114,11 +113,11 @@ def _view_streams(
 
 
 def sequels_of(stream: Stream, physics: Array) -> Iterator[tuple[Array, Array]]:
-    """The rows that a stream's queries are about, and their `SEQUEL` records, a piece at a time."""
+    """The rows that a stream's queries are about, and their sequels, a piece at a time."""
     for piece, tracks in track_pieces(stream.queries, physics):
         rows = stream.rows[piece]
         rows, tracks = rows[rows >= 0], tracks[rows >= 0]
-        truth, sequels = stream.dataset.take(rows), np.empty(len(rows), SEQUEL)
+        truth, sequels = stream.dataset.take(rows), np.empty(len(rows), LESSON)
         states = truth.states[:, None]
         sequels["track"] = tracks
         sequels["ball"] = states[..., BX:PVX] + truth["ball_path"]
