@@ -102,6 +102,9 @@ def _compare(title: str, base: CaseBase, frames: Array) -> None:
             "cKDTree": lambda q, size=size: peers.scipy(q[0], size, q[1]),
             "numpy": lambda q, size=size: peers.numpy(q[0], size, q[1]),
             "whole": lambda q, size=size, radius=radius: base.query(
+                q[3], _COUNT, range=size, radius=radius, apart=0
+            ),
+            "moments": lambda q, size=size, radius=radius: base.query(
                 q[3], _COUNT, range=size, radius=radius
             ),
         }
@@ -120,6 +123,14 @@ def _compare(title: str, base: CaseBase, frames: Array) -> None:
         if same < 1:
             raise AssertionError(f"{name}: the tree and cKDTree disagree")
     say_table(
-        [f"{title}: p50 / p99 µs", "KDTree", "cKDTree", "numpy", "CaseBase.query", "tree's lead"],
+        [
+            f"{title}: p50 / p99 µs",
+            "KDTree",
+            "cKDTree",
+            "numpy",
+            "query, apart=0",
+            "query",
+            "tree's lead",
+        ],
         rows,
     )

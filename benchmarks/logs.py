@@ -1,8 +1,11 @@
 """Parsing speed, inverse kinematics, memory, and the time that commands take."""
 
 import gzip
+import shutil
 import subprocess
 import sys
+import time
+from argparse import ArgumentParser
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +13,7 @@ import numpy as np
 from agent_bridge.cli.output import say_table
 from agent_bridge.model.files import SHIPPED_MODEL
 from benchmarks.harness import FULL_ROWS, Setting, scratch_folder, timed
+from benchmarks.wide_tables import agreement, write_wide_table
 from logparse import collect, read_log
 from logparse.physics.state import DASH, KICK, TURN, wrap
 
@@ -24,17 +28,30 @@ _PEAK_MEMORY = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, "
     "stdout=sys.stderr); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 )
+_PARTS = ("parsing", "packings", "kinematics", "tables", "memory", "commands")
 _COMMAND = [sys.executable, "-m", "agent_bridge"]
 
 
-def run(setting: Setting) -> None:
+def add_options(parser: ArgumentParser) -> None:
+    """Declare the options."""
+    parser.add_argument("--only", choices=_PARTS, action="append", help="may be repeated")
+
+
+def run(setting: Setting, only: list[str] | None = None) -> None:
     """Print the tables of docs/logs.md, and the command times."""
     matches = setting.files("matches/*")[: setting.size(7, 2)]
     with scratch_folder() as folder:
-        _parsing(matches, folder)
-        _kinematics(matches)
-        _memory(matches, folder, setting.size(10, 2))
-        _commands(setting, folder)
+        parts = (
+            lambda: _parsing(matches, folder),
+            lambda: _packings(matches, folder),
+            lambda: _kinematics(matches),
+            lambda: _tables(matches, folder),
+            lambda: _memory(matches, folder, setting.size(10, 2)),
+            lambda: _commands(setting, folder),
+        )
+        for name, part in zip(_PARTS, parts, strict=True):
+            if name in (only or _PARTS):
+                part()
 
 
 def _parsing(matches: list[Path], folder: Path) -> None:
@@ -52,6 +69,50 @@ def _parsing(matches: list[Path], folder: Path) -> None:
     say_table(
         ["one match", "ms", "/ zcat"],
         [(name, 1e3 * mean, mean / means[0]) for name, mean in zip(names, means, strict=True)],
+    )
+
+
+def _packings(matches: list[Path], folder: Path) -> None:
+    """Two matches, in processor time, since a compressed tar is read on one core."""
+    (plain := folder / "plain").mkdir()
+    (tables := folder / "tables").mkdir()
+    for match in matches[:2]:
+        for file in (match, match.with_name(match.name.replace(".rcg", ".rcl"))):
+            (plain / file.stem).write_bytes(gzip.decompress(file.read_bytes()))
+        write_wide_table(read_log(match), tables / f"{match.stem}.csv")
+    inputs = {
+        "plain files": [plain],
+        "gzipped files": matches[:2],
+        **{
+            name: [Path(shutil.make_archive(str(folder / "packed"), kind, plain))]
+            for name, kind in (("zip", "zip"), ("tar", "tar"), ("tar.gz", "gztar"))
+        },
+        "wide tables": [tables],
+    }
+    seconds = np.empty((3, len(inputs)))
+    for turn, column in np.ndindex(seconds.shape):
+        start = time.process_time()
+        collect([*inputs.values()][column])
+        seconds[turn, column] = (time.process_time() - start) / 2
+    each = np.median(seconds, axis=0)
+    say_table(
+        ["collect, from", "CPU s a match", "/ plain"],
+        zip(inputs, each, each / each[0], strict=True),
+    )
+
+
+def _tables(matches: list[Path], folder: Path) -> None:
+    shares = []
+    for match in matches:
+        write_wide_table(read_log(match), table := folder / "table.csv")
+        shares.append(agreement(collect([match]).dataset, collect([table]).dataset))
+    kept, unconfirmed = 100 * np.array(shares).T
+    say_table(
+        ["a match as a wide table", "mean", "worst"],
+        [
+            ("% of the log's rows that it gives", kept.mean(), kept.min()),
+            ("% of its rows that the log does not confirm", unconfirmed.mean(), unconfirmed.max()),
+        ],
     )
 
 
@@ -110,7 +171,7 @@ def _memory(matches: list[Path], folder: Path, copies: int) -> None:
                 "-o",
                 folder / "many.npz",
             ]
-            done, seconds = timed(subprocess.run, command, capture_output=True, check=True)
+            done = subprocess.run(command, capture_output=True, check=True)
             kept = len(np.load(folder / "many.npz")["cycle"])
             rows.append(
                 (
@@ -118,10 +179,9 @@ def _memory(matches: list[Path], folder: Path, copies: int) -> None:
                     size / 1e6,
                     kept,
                     int(done.stdout) * 1024 / 1e6,
-                    seconds,
                 )
             )
-    say_table(["matches", "MB of logs", "rows", "peak MB", "s"], rows)
+    say_table(["matches", "MB of logs", "rows", "peak MB"], rows)
 
 
 def _commands(setting: Setting, folder: Path) -> None:
