@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from agent_bridge.cli.output import say_table
@@ -11,33 +10,30 @@ from agent_bridge.evaluation.in_process import evaluate
 from agent_bridge.evaluation.metrics import Scored, summarise
 from agent_bridge.evaluation.replay import Replayed, replay
 from agent_bridge.model import OpponentModel, load_model, vote
-from agent_bridge.model.expert import Expert
-from agent_bridge.model.query import FIRST_AGE
 from agent_bridge.sidecar.spawn import running_sidecar
 from agent_bridge.streams import Stream, exact_stream, view_streams
 from agent_bridge.training.train import train
-from benchmarks.harness import Setting, saved, scratch_folder
+from benchmarks.harness import Setting, afresh, saved, scratch_folder
 
 _PATIENT_MS = 50.0
-_SECOND_HALF = 3001
+SECOND_HALF = 3001
 _RESTARTS = (1, 2, 5, 50)
 Test = tuple[str, OpponentModel, list[Stream], bool, dict[str, int]]
 """Name, model, streams, whether to run it learning too, and which part to score."""
 
 
-def _through_wire(model: Path | str, streams: Sequence[Stream], learn: bool) -> list[Replayed]:
+def through_wire(model: OpponentModel, streams: Sequence[Stream], learn: bool) -> list[Replayed]:
     """With learning, each stream gets a sidecar of its own.
 
     Only the client's patience is not the default.
     """
     results = []
-    for group in [[stream] for stream in streams] if learn else [streams]:
-        with running_sidecar(model) as sidecar:
-            results.append(
-                replay(
-                    sidecar.endpoint, group, timeout_ms=_PATIENT_MS, deadline_ms=5.0, learn=learn
-                )
-            )
+    with scratch_folder() as folder:
+        path = saved(model, folder)
+        for group in [[stream] for stream in streams] if learn else [streams]:
+            with running_sidecar(path) as sidecar:
+                options = {"timeout_ms": _PATIENT_MS, "deadline_ms": 5.0, "learn": learn}
+                results.append(replay(sidecar.endpoint, group, **options))
     return results
 
 
@@ -56,13 +52,16 @@ def run(setting: Setting) -> None:
     new_drill = [exact_stream(setting.rows("drills/wrighteagle-drill-02", limit=6000))]
     cyrus_views = view_streams(cyrus, views)[: setting.size(99, 2)]
     stranger_views = view_streams(stranger, views)[: setting.size(99, 2)]
-    full, matches = train(known), train(setting.rows("matches/match-0[1-4]*", "CyrusBase"))
-    shipped, late = load_model(), {"cycle": _SECOND_HALF}
+    full = afresh(known)
+    matches = train(
+        setting.rows("matches/match-0[1-4]*", "CyrusBase"), forecast=False, advice=False
+    )
+    shipped, late = load_model(), {"cycle": SECOND_HALF}
     tests: list[Test] = [
-        ("drill, paper preset", train(known, load_config("paper")), alone, False, {}),
+        ("drill, paper preset", afresh(known, load_config("paper")), alone, False, {}),
         ("drill, untrained", OpponentModel.untrained(), streamed, True, {}),
         *(
-            (f"drill, {rows:,} rows", train(known.take(slice(rows))), alone, False, {})
+            (f"drill, {rows:,} rows", afresh(known.take(slice(rows))), alone, False, {})
             for rows in (400, 1600)
         ),
         (f"drill, {len(known):,} rows", full, alone, False, {}),
@@ -76,29 +75,23 @@ def run(setting: Setting) -> None:
         ("WEBase, second half, views", shipped, stranger_views, True, late),
     ]
     errors, details = [], []
-    with scratch_folder() as folder:
-        for name, model, streams, also_learning, part in tests:
-            path = saved(model, folder)
-            runs = [
-                _through_wire(path, streams, learn) for learn in (False, True)[: 1 + also_learning]
-            ]
-            frozen, *learning = (
-                _scores(Scored.join([r.scored for r in run]), **part) for run in runs
+    for name, model, streams, also_learning, part in tests:
+        runs = [through_wire(model, streams, learn) for learn in (False, True)[: 1 + also_learning]]
+        frozen, *learning = (_scores(Scored.join([r.scored for r in run]), **part) for run in runs)
+        rules = (100 * error for error in frozen["baselines"].values())
+        learned = 100 * learning[0]["error"] if learning else None
+        errors.append(
+            (
+                name,
+                frozen["rows"],
+                *rules,
+                100 * frozen["error"],
+                learned,
+                frozen["calibration_error"],
             )
-            rules = (100 * error for error in frozen["baselines"].values())
-            learned = 100 * learning[0]["error"] if learning else None
-            errors.append(
-                (
-                    name,
-                    frozen["rows"],
-                    *rules,
-                    100 * frozen["error"],
-                    learned,
-                    frozen["calibration_error"],
-                )
-            )
-            if name in ("drill, streamed", "Cyrus, exact, streamed", "Cyrus, views"):
-                details.append((name, frozen, runs[0][0].labels, streams))
+        )
+        if name in ("drill, streamed", "Cyrus, exact, streamed", "Cyrus, views"):
+            details.append((name, frozen, runs[0][0].labels, streams))
     say_table(
         ["test", "rows", "always dash %", "kick if in reach %", "frozen %", "learning %", "ECE"],
         errors,
@@ -136,7 +129,7 @@ def _say_details(details: list[tuple[str, dict[str, Any], dict[str, int], list[S
 
 
 def _fresh_pairs(stream: Stream) -> int:
-    fresh = (stream.queries[:, FIRST_AGE:] == 0).all(axis=1)
+    fresh = (stream.queries["ages"] == 0).all(axis=1)
     return int((stream.consecutive() & fresh[1:] & fresh[:-1]).sum())
 
 
@@ -149,14 +142,11 @@ def _ablation(test: Test) -> tuple[Any, ...]:
             100 * _scores(evaluate(model, streams, learn=learn, restarts=restarts), **part)["error"]
         )
 
-    encoder = model.copy()
-    for expert in encoder.experts:
-        expert.dials[vote.TRAINED_WEIGHT] = 0
+    encoder = model.twin()
+    for memory in encoder.memories:
+        memory.voter["weights"][0, vote.TRAINED] = 0
     # The walks' ends vote by inverse distance. The encoder only supplies the space.
-    config = dataclasses.replace(model.config, vote="distance")
-    graph = OpponentModel(
-        config, [Expert.restore(config, e.export(), model.physics, 0) for e in model.experts]
-    )
+    graph = OpponentModel(dataclasses.replace(model.config, vote="distance"), model.trained)
     alone = error(encoder, learn=False), error(graph, restarts=50)
     return (
         name + ", learning" * learning,

@@ -1,44 +1,43 @@
-"""The graph's own targets: the paper preset, insertion, batches, deadlines and scale."""
+"""The graph's own targets: the paper preset, insertion, batches and deadlines."""
 
 import numpy as np
 
 from agent_bridge.cli.output import say_table
 from agent_bridge.config import MAX_RESTARTS, load_config
 from agent_bridge.model import OpponentModel
-from agent_bridge.model.answer import CHOICE
 from agent_bridge.streams import dataset_queries
-from agent_bridge.training.examples import displaced
-from agent_bridge.training.train import train
-from benchmarks.harness import Setting, error_percent, time_interleaved, timed
-from benchmarks.peers import rebuild_graph
+from benchmarks.harness import Setting, afresh, error_percent, time_interleaved, timed
 from benchmarks.rivals import raw_kd_tree
 from bg_core.simd import clock_ns
 from logparse.datasets.dataset import Dataset
 
 _DEADLINES_MS = {0.05: 4000, 0.5: 2000, 5.0: 600, 50.0: 200}
-_SCALE = 10
 
 
 def run(setting: Setting) -> None:
     """Print one table for each target."""
     known, test = setting.drills()
-    models = {"default": train(known, views=False), "paper": train(known, load_config("paper"))}
+    models = {"default": afresh(known), "paper": afresh(known, load_config("paper"))}
     _paper_preset(models["paper"], known, test.take(slice(10_000)))
     _batches(models["default"], test)
     _deadlines(models["default"], test, setting.size(1, 20))
-    _scale(models["default"], known, test.take(slice(10_000)))
     _insertion(models, test)
 
 
 def _paper_preset(model: OpponentModel, known: Dataset, test: Dataset) -> None:
     systems = {
-        "paper preset": lambda state: model.predict(state, True)[CHOICE],
-        "paper preset, all 50 walks": lambda state: model.predict(state, True, restarts=50)[CHOICE],
+        "paper preset": lambda state: model.predict(state, True).action,
+        "paper preset, all 50 walks": lambda state: model.predict(state, True, restarts=50).action,
         "cKDTree, k=9": raw_kd_tree(known),
     }
     runs = time_interleaved(systems, list(test.states))
     rows = [
-        (name, error_percent(r.answers, test.actions), r.percentile(50), r.percentile(99))
+        (
+            name,
+            error_percent(r.answers, test.actions if "Tree" in name else test["action"]),
+            r.percentile(50),
+            r.percentile(99),
+        )
         for name, r in runs.items()
     ]
     say_table(["raw rows", "error %", "p50 µs", "p99 µs"], rows)
@@ -55,7 +54,9 @@ def _insertion(models: dict[str, OpponentModel], test: Dataset) -> None:
         ]
         restarts = model.config.train_restarts
         systems = {
-            "predict": lambda lesson, m=model, r=restarts: m.predict(lesson[:9], True, restarts=r),
+            "predict": lambda lesson, m=model, r=restarts: m.predict(
+                lesson["track"]["estimate"][0], True, restarts=r
+            ),
             "learn": model.learn_lesson,
         }
         predict, learn = time_interleaved(systems, lessons).values()
@@ -69,7 +70,7 @@ def _insertion(models: dict[str, OpponentModel], test: Dataset) -> None:
 
 
 def _batches(model: OpponentModel, test: Dataset) -> None:
-    queries = np.tile(dataset_queries(test, streamed=False), (3, 1))
+    queries = np.tile(dataset_queries(test, streamed=False), 3)
     model.predict_many(queries[:10])
     seconds = np.median(
         [
@@ -107,29 +108,3 @@ def _busy_wait(milliseconds: float) -> None:
     end = clock_ns() + 1e6 * milliseconds
     while clock_ns() < end:
         pass
-
-
-def _scale(model: OpponentModel, known: Dataset, test: Dataset) -> None:
-    rng, large = np.random.default_rng(0), rebuild_graph(model, known)
-    for _ in range(_SCALE - 1):
-        rebuild_graph(model, displaced(known, rng), into=large)
-    models = {len(known): model, _SCALE * len(known): OpponentModel(model.config, [large])}
-    systems = {
-        (size, restarts): lambda state, m=m, r=restarts: m.predict(state, True, restarts=r)[CHOICE]
-        for size, m in models.items()
-        for restarts in (0, 50)
-    }
-    runs, rows = time_interleaved(systems, list(test.states)), []
-    for size, scaled in models.items():
-        graph = scaled.experts[0].trained
-        megabytes = sum(array.nbytes for array in graph.export().values()) / 1e6
-        rows.append(
-            (
-                size,
-                len(graph),
-                megabytes,
-                runs[size, 0].percentile(50),
-                runs[size, 50].percentile(50),
-            )
-        )
-    say_table(["rows", "nodes", "graph MB", "p50 µs, automatic r_a", "p50 µs, r_a=50"], rows)

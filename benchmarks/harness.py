@@ -10,8 +10,10 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from agent_bridge.config import Config
 from agent_bridge.errors import DribblecastError
 from agent_bridge.model import OpponentModel, save_model
+from agent_bridge.training.train import train
 from dribblecast_jit import Array
 from logparse import Dataset, collect
 
@@ -88,6 +90,12 @@ def time_interleaved(
     finally:
         gc.enable()
     return {name: Timed(answers[name], np.array(nanos[name]) / 1e3) for name in systems}
+
+
+def afresh(dataset: Dataset, config: Config | None = None, **options: Any) -> OpponentModel:
+    """A model of these rows alone, for the action on exact states."""
+    parts = {"views": False, "forecast": False, "advice": False}
+    return train(dataset, config, base=None, **(parts | options))
 
 
 def timed(work: Callable[..., T], *arguments: Any, **options: Any) -> tuple[T, float]:

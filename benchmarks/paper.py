@@ -1,4 +1,4 @@
-"""The experiments of Gabel and Sommer on the helios drills, and a check on other data."""
+"""The experiments of Gabel and Sommer on FRA-UNIted's drills, and a check on other data."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -11,9 +11,8 @@ from agent_bridge.cli.output import say, say_table
 from agent_bridge.errors import import_extra
 from agent_bridge.evaluation.in_process import evaluate
 from agent_bridge.streams import exact_stream
-from agent_bridge.training.train import train
 from benchmarks import paper_figures
-from benchmarks.harness import Setting, error_percent, timed
+from benchmarks.harness import Setting, afresh, error_percent, timed
 from bg_core import BoundaryForest, BoundaryGraph
 from dribblecast_jit import Array
 from logparse.datasets.dataset import Dataset
@@ -25,8 +24,8 @@ PUBLISHED = {
     51_200: (16.64, 16.31, 15.72, 15.75, 15.72), 102_400: (13.46, 13.27, 12.62, 12.78, 12.61),
     204_800: (8.70, 9.25, 8.77, 8.79, 8.64), 409_600: (5.42, 5.90, 5.43, 5.55, 5.22),
 }  # fmt: skip
-"""Table 1 of the paper, measured on another dribbler."""
-_REPETITIONS, _MANY_REPETITIONS, _MANY_UP_TO = 6, 10, 25_600
+"""Table 1 of the paper, measured on the same team's dribbler."""
+_REPETITIONS, _MANY_REPETITIONS, _MANY_UP_TO = 3, 6, 6400
 _TEST_ROWS = 10_000
 _APPLY_RESTARTS = (1, 2, 5, 10, 25, 50, 100, 200, 350)
 Measures = dict[tuple[str, str, int], list[float]]
@@ -35,9 +34,11 @@ Measures = dict[tuple[str, str, int], list[float]]
 
 def run(setting: Setting) -> None:
     """Print Table 1 and the shares, and draw Figures 1 and 2. It uses two threads."""
-    known, test = setting.drills()
-    test = test.take(slice(_TEST_ROWS))
-    sizes = [size for size in PUBLISHED if size <= setting.size(len(known), 1600)]
+    known = setting.rows("drills/fra-drill-0[12]")
+    test = setting.rows("drills/fra-drill-03", limit=_TEST_ROWS)
+    # The last size is all the rows, which fall just short of the paper's 102,400.
+    nominal = [size for size in PUBLISHED if size <= setting.size(1.1 * len(known), 1600)]
+    sizes = [min(size, len(known)) for size in nominal]
     measures: Measures = defaultdict(list)
 
     def repeat(seed: int) -> None:
@@ -65,11 +66,11 @@ def run(setting: Setting) -> None:
             size,
             *(
                 f"{cell(method, size)} ({theirs:.2f})"
-                for method, theirs in zip(METHODS, PUBLISHED[size], strict=True)
+                for method, theirs in zip(METHODS, PUBLISHED[published], strict=True)
             ),
             cell("default", size),
         )
-        for size in sizes
+        for size, published in zip(sizes, nominal, strict=True)
     ]
     say_table(["rows", *METHODS, "default preset"], rows)
     columns = [
@@ -129,7 +130,7 @@ def _repetition(
             measure(
                 f"r_a={restarts}", size, lambda q, r=restarts: graphs[50].predict(q, restarts=r)
             )
-        default = train(known.take(slice(size)), seed=seed, views=False)
+        default = afresh(known.take(slice(size)), seed=seed)
         measures["error", "default", size].append(
             100 * evaluate(default, [exact_stream(test, streamed=False)]).wrong.mean()
         )

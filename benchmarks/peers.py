@@ -1,4 +1,4 @@
-"""One prediction from Python, beside hnswlib, faiss, cKDTree and LightGBM."""
+"""One prediction from Python, beside hnswlib, faiss, cKDTree, LightGBM and ONNX Runtime."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,15 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from agent_bridge.cli.output import say, say_table
+from agent_bridge.cli.output import say_table
+from agent_bridge.config import load_config
 from agent_bridge.model import OpponentModel
-from agent_bridge.model.expert import KEY_SIZES, Expert
+from agent_bridge.model.encoder import Encoder
+from agent_bridge.model.trained import Trained
 from agent_bridge.plots import new_figure, save_figure
-from agent_bridge.training.examples import exact_examples
-from agent_bridge.training.train import search_keys, train
-from benchmarks.harness import Setting, error_percent, time_interleaved, timed
+from agent_bridge.training.experts import ExpertTrainer
+from benchmarks.harness import Setting, afresh, error_percent, time_interleaved, timed
 from benchmarks.rivals import Rival, build_rivals
 from dribblecast_jit import Array
+from logparse import make_physics
 from logparse.datasets.dataset import Dataset
 from logparse.physics.state import ACTIONS
 
@@ -34,39 +36,31 @@ class Result(NamedTuple):
     megabytes: float
 
 
-def rebuild_graph(model: OpponentModel, dataset: Dataset, into: Expert | None = None) -> Expert:
-    """Describe, encode and insert rows: all that building the graph takes, given an encoder."""
-    expert = into or Expert(model.config, model.experts[0].encoder, model.physics, 0)
-    examples = exact_examples(dataset, model.physics, np.random.default_rng(0)).take(
-        slice(len(dataset))
-    )
-    keys = search_keys(expert.encoder, examples.features, KEY_SIZES["body"])
-    nodes = expert.trained.insert(keys, examples.actions[:, None])
-    expert.finish_training(nodes, examples.cases)
-    return expert
-
-
-def _ours(dataset: Dataset) -> tuple[Rival, float]:
-    model, train_s = timed(train, dataset)
-    predict = model.predict
+def _ours(dataset: Dataset) -> tuple[Rival, Encoder, float]:
+    """Also returns its encoder, and the part of the build that fitting that took."""
+    config, physics = load_config(), make_physics(dataset.main_physics())
+    trainer = ExpertTrainer(dataset, config, physics, seed=0)
+    encoder, encoder_s = timed(trainer.exact_encoder, None)
+    expert, graph_s = timed(trainer.exact_graph, encoder)
+    predict = OpponentModel(config, Trained((expert,), physics)).predict
 
     def ask(restarts: int) -> Callable[[Array], Any]:
         return lambda state: predict(state, True, restarts=restarts).action
 
-    megabytes = sum(array.nbytes for array in model.experts[0].export().values()) / 1e6
-    settings = {f"r_a={restarts or 'automatic'}": ask(restarts) for restarts in (1, 5, 50, 0)}
-    return Rival(_OURS, timed(rebuild_graph, model, dataset)[1], megabytes, settings), train_s
+    megabytes = sum(array.nbytes for array in expert.export()[1].values()) / 1e6
+    settings = {f"r_a={restarts or 'automatic'}": ask(restarts) for restarts in (1, 50, 0)}
+    return Rival(_OURS, encoder_s + graph_s, megabytes, settings), encoder, encoder_s
 
 
 def run(setting: Setting) -> None:
     """Print the tables, and draw error against latency."""
     known, test = setting.drills()
-    train(known.take(slice(400)))  # compiling is not part of any build time
+    afresh(known.take(slice(400)))  # compiling is not part of any build time
     results = {}
     for size in setting.size((1600, 25_600, len(known)), (1600,)):
         with threadpool_limits(1):
-            ours, train_s = _ours(known.take(slice(size)))
-            rivals = [ours, *build_rivals(known.take(slice(size)))]
+            ours, encoder, encoder_s = _ours(known.take(slice(size)))
+            rivals = [ours, *build_rivals(known.take(slice(size)), encoder, encoder_s)]
             systems = {
                 (k, name): ask
                 for k, rival in enumerate(rivals)
@@ -92,7 +86,6 @@ def run(setting: Setting) -> None:
             "times slower",
         ]
         say_table(header, [(*row, _lead(row, rows)) for row in rows])
-        say(f"The whole of train, with both encoders: {train_s:.1f} s\n")
     _plot(results, setting.plots / "peers.png")
 
 
@@ -106,7 +99,7 @@ def _plot(results: dict[int, list[Result]], path: Path) -> None:
     figure = new_figure((11, 3.8))
     panels = figure.subplots(1, len(results), sharex=True, squeeze=False)[0]
     for axes, (size, rows) in zip(panels, results.items(), strict=True):
-        for system, marker in zip(dict.fromkeys(row.system for row in rows), "osD^v", strict=True):
+        for system, marker in zip(dict.fromkeys(row.system for row in rows), "osPD^v", strict=True):
             points = sorted((row.p50, row.error) for row in rows if row.system == system)
             axes.plot(
                 *zip(*points, strict=True),
@@ -121,5 +114,5 @@ def _plot(results: dict[int, list[Result]], path: Path) -> None:
         axes.xaxis.set_major_formatter("{x:g}")
         axes.grid(alpha=0.3, which="both")
     panels[0].set_ylabel("error %")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
     save_figure(figure, path)

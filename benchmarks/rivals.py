@@ -1,22 +1,26 @@
-"""The peers, each from a state to an action, with features and votes from our own kernels."""
+"""The peers, each from a state to an action. Our own kernels give them the product's inputs."""
 
 import pickle
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import lightgbm
 import numba
 import numpy as np
 
 from agent_bridge.errors import import_extra
-from agent_bridge.model.features import GEOMETRY, geometry
+from agent_bridge.model.batch import features_of, keys_of, tracks_of
+from agent_bridge.model.encoder import Encoder, Reader, encode_track
+from agent_bridge.model.features import describe
+from agent_bridge.model.queries import make_queries
 from benchmarks.harness import timed
+from bg_core.simd import copy_into
 from dribblecast_jit import Array, entry_point
 from logparse.datasets.dataset import Dataset
 from logparse.physics.parameters import make_physics
-from logparse.physics.state import ACTIONS, PY
+from logparse.physics.state import ACTIONS
 
-HANDCRAFTED = 24
-"""The first features of `GEOMETRY`: those that need no simulation of the chase."""
+Ask = Callable[[Array], int]
 _NEIGHBOURS = 9
 
 
@@ -26,14 +30,23 @@ class Rival(NamedTuple):
     name: str
     build_s: float
     megabytes: float
-    settings: dict[str, Callable[[Array], int]]
+    settings: dict[str, Ask]
 
 
 @numba.njit(_nrt=False)
-def _describe(state: Array, physics: Array, weights: Array, scratch: Array, out: Array) -> None:
-    geometry(state, -1.0 if state[PY] < 0 else 1.0, physics[0], scratch)
-    for k in range(HANDCRAFTED):
-        out[0, k] = scratch[k] * weights[k]
+def _features(state: Array, track: Array, thought: Array, picks: Array, out: Array) -> None:
+    copy_into(track[0].query.state, state)
+    copy_into(track[0].estimate, state)
+    describe(track[0], thought[0].physics, thought[0].features)
+    for k in range(len(picks)):
+        out[0, k] = thought[0].features.values[picks[k]]
+
+
+@numba.njit(_nrt=False)
+def _key(state: Array, track: Array, reader: Reader, out: Array) -> None:
+    copy_into(track[0].query.state, state)
+    copy_into(track[0].estimate, state)
+    encode_track(reader, track[0], out[0])
 
 
 @numba.njit(_nrt=False)
@@ -45,105 +58,138 @@ def _majority(labels: Array, found: Array) -> int:
     return 1 if dashes >= max(kicks, turns) else 0 if kicks >= turns else 2
 
 
-class _Features:
-    def __init__(self, weights: Array) -> None:
-        self._out = np.empty((1, HANDCRAFTED), np.float32)
-        self._fixed = make_physics(), weights, np.empty(len(GEOMETRY), np.float32), self._out
-        self._describe = entry_point(_describe, np.zeros(9), *self._fixed)
+def _one_row(kernel: Any, size: int, *fixed: Any) -> Callable[[Array], Array]:
+    """From a state to a matrix of one row, with none of the product's checks."""
+    track = tracks_of(make_queries(np.zeros((1, 9)), exact=True), make_physics())
+    out = np.empty((1, size), np.float32)
+    arguments = track, *fixed, out
+    compiled = entry_point(kernel, np.zeros(9), *arguments)
 
-    def __call__(self, state: Array) -> Array:
-        self._describe(state, *self._fixed)
-        return self._out
+    def row(state: Array) -> Array:
+        compiled(state, *arguments)
+        return out
 
-    def of(self, dataset: Dataset) -> Array:
-        return np.vstack([self(state).copy() for state in dataset.states])
+    return row
 
 
-def build_rivals(dataset: Dataset) -> list[Rival]:
-    """LightGBM, and three indexes on features weighted by the root of its gain over their
-    spread.
+def build_rivals(dataset: Dataset, encoder: Encoder, encoder_s: float) -> list[Rival]:
+    """Two learners on the encoder's features, and three indexes on its search keys.
+
+    An index needs the encoder, so the `encoder_s` that fitting it took count towards its build.
     """
-    import lightgbm
-
-    labels, plain = dataset.actions, _Features(np.ones(HANDCRAFTED))
-    rows = plain.of(dataset)
-    options = {
-        "objective": "multiclass", "num_class": len(ACTIONS), "num_leaves": 63,
-        "learning_rate": 0.07,
-        "lambda_l2": 1, "num_threads": 1, "verbose": -1, "force_col_wise": True,
-    }  # fmt: skip
-    booster, seconds = timed(lightgbm.train, options, lightgbm.Dataset(rows, labels), 300)
-
-    def boosted(rounds: int) -> Callable[[Array], int]:
-        return lambda state: booster.predict(
-            plain(state), num_iteration=rounds, num_threads=1
-        ).argmax()  # type: ignore[union-attr]
-
-    settings = {f"{rounds} rounds": boosted(rounds) for rounds in (50, 300)}
-    weights = np.sqrt(booster.feature_importance("gain")) / (rows.std(axis=0) + 1e-9)
-    weights /= np.linalg.norm(weights * rows.std(axis=0))
-    features, points = _Features(weights), (rows * weights).astype(np.float32)
-    rivals = [Rival("LightGBM", seconds, _megabytes(booster), settings)]
-    return rivals + [build(points, labels, features) for build in (_hnswlib, _faiss, _kd_tree)]
+    physics, names, labels = make_physics(), encoder.network.inputs, dataset.actions
+    tracks = tracks_of(make_queries(dataset.states, exact=True), physics)
+    rows, reader = features_of(tracks, physics, names), encoder.reader(physics)
+    features = _one_row(_features, len(names), reader.thought, reader.runner.picks)
+    key, (keys, keys_s) = _one_row(_key, encoder.key_size, reader), timed(keys_of, encoder, rows)
+    indexes = [build(keys, labels, key) for build in (_hnswlib, _faiss, _kd_tree)]
+    return [
+        *(build(rows, labels, features) for build in (_lightgbm, _onnx)),
+        *(index._replace(build_s=index.build_s + encoder_s + keys_s) for index in indexes),
+    ]
 
 
 def _megabytes(index: object) -> float:
     return len(pickle.dumps(index)) / 1e6
 
 
-def _hnswlib(points: Array, labels: Array, features: _Features) -> Rival:
-    index = import_extra("hnswlib", "bench").Index("l2", HANDCRAFTED)
+def _lightgbm(rows: Array, labels: Array, features: Any) -> Rival:
+    options = {
+        "objective": "multiclass", "num_class": len(ACTIONS), "num_leaves": 63, "lambda_l2": 1,
+        "learning_rate": 0.07, "num_threads": 1, "verbose": -1, "force_col_wise": True,
+        "feature_fraction": 0.5,
+    }  # fmt: skip
+    booster: Any
+    booster, seconds = timed(lightgbm.train, options, lightgbm.Dataset(rows, labels), 200)
+
+    def ask(rounds: int) -> Ask:
+        return lambda state: booster.predict(
+            features(state), num_iteration=rounds, num_threads=1
+        ).argmax()
+
+    return Rival(
+        "LightGBM", seconds, _megabytes(booster), {f"{n} rounds": ask(n) for n in (50, 200)}
+    )
+
+
+def _onnx(rows: Array, labels: Array, features: Any) -> Rival:
+    """scikit-learn's network, with our encoder's layer sizes."""
+    onnx, runtime, learning = (
+        import_extra(name, "bench") for name in ("onnx", "onnxruntime", "sklearn.neural_network")
+    )
+    centre, spread = rows.mean(axis=0), rows.std(axis=0) + 0.01
+    network = learning.MLPClassifier(
+        (64, 64, 32),
+        alpha=100 / len(rows),
+        random_state=0,
+        max_iter=min(100, 6_000_000 // len(rows)),
+    )
+    seconds = timed(network.fit, (rows - centre) / spread, labels)[1]
+    weights, biases = list(network.coefs_), list(network.intercepts_)
+    weights[0] = weights[0] / spread[:, None]
+    biases[0] = biases[0] - centre @ weights[0]
+    make, nodes, tensors, last = onnx.helper, [], [], "x"
+    for k, layer in enumerate(zip(weights, biases, strict=True)):
+        tensors += [
+            onnx.numpy_helper.from_array(a, f"{n}{k}") for a, n in zip(layer, "wb", strict=True)
+        ]
+        nodes += [make.make_node("Relu", [last], [last := f"r{k}"])] if k else []
+        nodes += [make.make_node("Gemm", [last, f"w{k}", f"b{k}"], [last := f"y{k}"])]
+    given, result = (
+        [make.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, size])]
+        for name, size in (("x", rows.shape[1]), (last, len(ACTIONS)))
+    )
+    graph = make.make_graph(nodes, "network", given, result, tensors)
+    model = make.make_model_gen_version(graph, opset_imports=[make.make_opsetid("", 17)])
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 1
+    run = runtime.InferenceSession(model.SerializeToString(), options).run
+    settings = {"64, 64, 32": lambda state: run([last], {"x": features(state)})[0].argmax()}
+    return Rival("ONNX Runtime", seconds, model.ByteSize() / 1e6, settings)
+
+
+def _hnswlib(points: Array, labels: Array, key: Any) -> Rival:
+    index = import_extra("hnswlib", "bench").Index("l2", points.shape[1])
     index.init_index(len(points), M=16, ef_construction=100)
     index.set_num_threads(1)
     seconds = timed(index.add_items, points)[1]
     index.set_ef(1)  # it searches with the larger of ef and k
     vote = entry_point(_majority, labels, np.zeros((1, 1), np.uint64))
 
-    def ask(count: int) -> Callable[[Array], int]:
-        return lambda state: vote(labels, index.knn_query(features(state), count)[0])
+    def ask(count: int) -> Ask:
+        return lambda state: vote(labels, index.knn_query(key(state), count)[0])
 
-    return Rival(
-        "hnswlib", seconds, index.index_file_size() / 1e6, {f"k=ef={k}": ask(k) for k in (3, 9, 15)}
-    )
+    settings = {f"k=ef={k}": ask(k) for k in (3, 9, 15)}
+    return Rival("hnswlib", seconds, index.index_file_size() / 1e6, settings)
 
 
-def _faiss(points: Array, labels: Array, features: _Features) -> Rival:
+def _faiss(points: Array, labels: Array, key: Any) -> Rival:
     faiss = import_extra("faiss", "bench")
     faiss.omp_set_num_threads(1)
-    index = faiss.IndexHNSWFlat(HANDCRAFTED, 16)
+    index = faiss.IndexHNSWFlat(points.shape[1], 16)
     index.hnsw.efConstruction = 100
     seconds = timed(index.add, points)[1]
     vote = entry_point(_majority, labels, np.zeros((1, 1), np.int64))
+    given = faiss.SearchParametersHNSW(efSearch=_NEIGHBOURS)
 
-    def ask(breadth: int) -> Callable[[Array], int]:
-        given = faiss.SearchParametersHNSW(efSearch=breadth)
-        return lambda state: vote(
-            labels, index.search(features(state), _NEIGHBOURS, params=given)[1]
-        )
+    def ask(state: Array) -> int:
+        return vote(labels, index.search(key(state), _NEIGHBOURS, params=given)[1])
 
-    return Rival(
-        "faiss HNSW", seconds, _megabytes(index), {f"k=9, ef={ef}": ask(ef) for ef in (9, 32)}
-    )
+    return Rival("faiss HNSW", seconds, _megabytes(index), {"k=ef=9": ask})
 
 
-def _kd_tree(points: Array, labels: Array, features: Any) -> Rival:
+def _kd_tree(points: Array, labels: Array, key: Any, slack: float = 5) -> Rival:
     tree, seconds = timed(import_extra("scipy.spatial", "bench").cKDTree, points)
     vote = entry_point(_majority, labels, np.zeros((1, 1), np.int64))
 
-    def ask(slack: float) -> Callable[[Array], int]:
-        return lambda state: vote(labels, tree.query(features(state), _NEIGHBOURS, slack, p=1)[1])
+    def ask(state: Array) -> int:
+        return vote(labels, tree.query(key(state), _NEIGHBOURS, slack, p=1)[1])
 
-    return Rival(
-        "cKDTree", seconds, _megabytes(tree), {f"k=9, eps={eps}": ask(eps) for eps in (1, 5)}
-    )
+    return Rival("cKDTree", seconds, _megabytes(tree), {f"k=9, eps={slack}": ask})
 
 
-def raw_kd_tree(dataset: Dataset) -> Callable[[Array], int]:
+def raw_kd_tree(dataset: Dataset) -> Ask:
     """The paper preset's peer: exact 9 nearest neighbours by min-max scaled L1 on the raw rows."""
     scale = 1 / np.ptp(dataset.states, axis=0)
-    tree, labels = (
-        import_extra("scipy.spatial", "bench").cKDTree(dataset.states * scale),
-        dataset.actions,
-    )
-    vote = entry_point(_majority, labels, np.zeros((1, 1), np.int64))
-    return lambda state: vote(labels, tree.query(state * scale, _NEIGHBOURS, p=1)[1][None])
+    rival = _kd_tree(dataset.states * scale, dataset.actions, lambda s: (s * scale)[None], slack=0)
+    return rival.settings.popitem()[1]

@@ -87,8 +87,7 @@ class OpponentModel(Learner):
         """
         config = self.config.served_as(config) if config else self.config
         own = self.own_lessons if lessons is None else lessons
-        twin = OpponentModel(config, self.trained, own)
-        return twin
+        return OpponentModel(config, self.trained, own)
 
     def copy(self, config: Config | None = None) -> "OpponentModel":
         """An independent model that knows all that this one does."""
@@ -134,13 +133,14 @@ class OpponentModel(Learner):
             raise DribblecastError(f"restarts must be from 1 to {MAX_RESTARTS:,}, or 0")
         if session is None:
             session = self._alone
-            keys.pop("cycle", None)
+            if keys:
+                keys["cycle"] = None
         self._writer.write(state, exact, keys)
         session.take_in(self._writer.query, self.physics)
         if session.outcome == INVALID:
             raise DribblecastError(IMPOSSIBLE)
         self._last = memory = self.memories[0 if exact else -1]
-        defending = keys.get("defender") is not None
+        defending = "defender" in keys and keys["defender"] is not None
         if horizon is None and not defending:
             memory.judge(session.track, restarts, deadline_ns)
             return Prediction(unpack_answer(memory.answer))

@@ -10,7 +10,16 @@ import numpy as np
 from agent_bridge.errors import DribblecastError
 from agent_bridge.model.records import AGE, QUERY, TEAM_SIZE, Record, blank
 from dribblecast_jit import Array, helper
-from logparse.physics.state import AGES, BODY, BX, PITCH_HALF_LENGTH, PITCH_HALF_WIDTH, PVX, PX
+from logparse.physics.state import (
+    AGES,
+    BODY,
+    BX,
+    PITCH_HALF_LENGTH,
+    PITCH_HALF_WIDTH,
+    PVX,
+    PX,
+    STATE_NAMES,
+)
 
 OFF_PITCH = 20.0
 MAX_SPEED = 10.0
@@ -26,6 +35,7 @@ KEYS = tuple(name for name in QUERY.names or () if name not in ("state", "exact"
 
 _LARGEST = 2.0**31
 _BLANK = blank(QUERY).tobytes()
+_STATE_SIZE = len(STATE_NAMES)
 _NDARRAY = np.ndarray  # numpy's attributes are slow to look up
 
 
@@ -74,10 +84,13 @@ class QueryWriter:
         if self._used:
             self._bytes[:] = _BLANK
             self._used = False
-        if type(state) is _NDARRAY and state.shape == self._state.shape and state.dtype.kind == "f":
-            self._state[...] = state
-        else:
-            self._put("state", state)
+        try:
+            if type(state) is _NDARRAY and len(state) == _STATE_SIZE:
+                self._state[...] = state
+            else:
+                self._put("state", state)
+        except (TypeError, ValueError):
+            raise DribblecastError(f"state takes {_STATE_SIZE} numbers") from None
         self._bytes[self._exact_at] = 1 if exact else 0
         if keys:
             self._used = True

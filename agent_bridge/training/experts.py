@@ -54,8 +54,11 @@ class ExpertTrainer:
         return self.graph(encoder, parts, len(self._dataset))
 
     def exact(self, base: Encoder | None) -> Expert:
-        """For exact states. The graph is offered each row once."""
-        encoder = self.exact_encoder(base)
+        """For exact states."""
+        return self.exact_graph(self.exact_encoder(base))
+
+    def exact_graph(self, encoder: Encoder) -> Expert:
+        """Offer its graph each row once."""
         describer = Describer(encoder.network.inputs, self._physics, self._rng)
         return self.graph(encoder, describer.each_row_once(self._dataset), len(self._dataset))
 

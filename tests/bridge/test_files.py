@@ -147,3 +147,37 @@ def test_a_config_file_changes_only_what_it_names(model_file, tmp_path):
 def test_a_wrong_config_names_its_cause(text, cause, tmp_path):
     with pytest.raises(DribblecastError, match=cause):
         load_config(written(tmp_path / "own.toml", text))
+
+
+def test_a_file_may_lack_a_setting_and_a_column(trained, tmp_path):
+    """So that adding one needs no new version."""
+    model = trained.copy()
+    model.learn(RUNNING, "turn")
+    save_model(model, path := tmp_path / "model.npz")
+    arrays = dict(np.load(path))
+    meta = json.loads(str(arrays["meta"]))
+    del meta["config"]["capacity"], arrays["lessons.track.query.reach"]
+    np.savez(path, **{**arrays, "meta": json.dumps(meta)})
+    loaded = load_model(path)
+    assert (loaded.config, loaded.predict(RUNNING)) == (model.config, model.predict(RUNNING))
+
+
+def test_a_feature_is_found_by_its_name(model_file, trained, tmp_path):
+    """Two names change places, and all that is stored under them with them."""
+    arrays = dict(np.load(model_file))
+    meta = json.loads(str(arrays["meta"]))
+    names = meta["exact"]["network"]["inputs"]
+    names[:2] = names[1::-1]
+    for name in ("centre", "spread", "layer.hidden1", "layer.key"):
+        arrays[f"exact.network.{name}"][:2] = arrays[f"exact.network.{name}"][1::-1].copy()
+    inputs = arrays["exact.trees.input"]
+    inputs[inputs < 2] ^= 1
+    np.savez(tmp_path / "model.npz", **{**arrays, "meta": json.dumps(meta)})
+    state = [10, 5, 9.3, 5.5, -0.3, 0, -0.4, 0.1, 170]
+    assert load_model(tmp_path / "model.npz").predict(state, True)[:3] == pytest.approx(
+        trained.predict(state, True)[:3], abs=0.01
+    )
+    names[0] = "geometry.telepathy"
+    np.savez(tmp_path / "model.npz", **{**arrays, "meta": json.dumps(meta)})
+    with pytest.raises(LogError, match="telepathy is unknown"):
+        load_model(tmp_path / "model.npz")

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from agent_bridge.cases.base import CaseBase
-from agent_bridge.model import Session, load_model
+from agent_bridge.model import Session, load_model, save_model
 from agent_bridge.model.files import load_lessons
 from logparse import Dataset
-from support import DATA
+from support import DATA, RUNNING
 
 V1 = DATA / "v1"
 ANSWERS = json.loads((V1 / "answers.json").read_text())
@@ -44,3 +44,26 @@ def test_cases(situations):
     base = CaseBase.load(V1 / "cases.npz")
     assert len(base) == 14
     assert base.query(situations.frames[300], 1, range=0.01).ids.tolist() == [10]
+
+
+def test_a_model_of_version_1_keeps_its_parameters_and_cases_and_survives_saving(tmp_path):
+    old = np.load(V1 / "default.npz")
+    save_model(load_model(V1 / "default.npz"), tmp_path / "again")
+    model = load_model(tmp_path / "again")
+    model.predict(old["exact.cases"][7, :9], True, restarts=500)
+    assert pytest.approx(old["exact.cases"][7, :9]) in [case.state for case in model.explain(12)]
+    answer = model.predict([10, 5, 9.5, 4.8, -0.3, 0, -0.4, 0.1, 170], True)
+    assert (answer.action, answer.params) == (
+        "kick",
+        pytest.approx({"power": 22.79, "direction": 11.39}, abs=0.01),
+    )
+    assert model.nodes == len(old["exact.cases"]) + len(old["view.cases"])
+
+
+def test_a_model_of_version_1_says_why_it_cannot_forecast_or_advise():
+    model = load_model(V1 / "default.npz")
+    plain = model.predict(RUNNING)
+    for keys, code in (({"horizon": 5}, "no_forecast"), ({"defender": [0] * 5}, "no_advice")):
+        answer = model.predict(RUNNING, **keys)
+        assert (answer.action, answer.scenarios, answer.advice) == (plain.action, None, None)
+        assert (answer.warning["code"], "format 1" in answer.warning["message"]) == (code, True)
