@@ -1,4 +1,4 @@
-"""Build the shipped model: `python scripts/build_shipped_model.py LOGS DUELS`.
+"""Build the shipped model: `python -m scripts.build_shipped_model LOGS DUELS`.
 
 LOGS holds the recordings that docs/speed.md describes, and DUELS those of docs/defence.md.
 """
@@ -18,7 +18,8 @@ from logparse import Dataset, collect
 setting = Setting(Path(sys.argv[1]), Path(), quick=False)
 rows = general_rows(setting)
 duels = collect([sys.argv[2]], team="Dribbler").dataset
-adviser = train_adviser(Dataset.join([duels, rows]), None, 1.0, np.random.default_rng(0))
+matches = rows.take(np.strings.startswith(rows["game"].astype(str), "match"))
+adviser = train_adviser(Dataset.join([duels, matches]), None, 1.0, np.random.default_rng(0))
 model = general_model(setting, rows)
 model = OpponentModel(model.config, model.trained._replace(adviser=adviser))
 save_model(model, SHIPPED_MODEL, compress=True)

@@ -17,11 +17,11 @@ from logparse.datasets.simulated_views import simulate_views
 from logparse.physics.state import KICK, PY
 
 _PIECE_ROWS = 32_768
-_MOST_EXACT_ROWS = 500_000
+_MOST_EXACT_ROWS = 420_000
 """The encoder is fitted to a sample of more rows than this. The graph is offered them all."""
 _ENOUGH_EXACT_ROWS = 25_000
 _MOST_COPIES = 4
-_VIEW_ROWS = 160_000
+_VIEW_ROWS = 130_000
 _MOST_VIEW_PASSES = 24
 _ENOUGH_INFORMED_ROWS = 5000
 
@@ -115,11 +115,13 @@ class Describer(NamedTuple):
 
     def viewed(self, dataset: Dataset, recorded: Sequence[Stream], effort: float) -> Examples:
         """Recorded views, and simulated ones in which each pass has other observers."""
-        parts = [
-            self._of_views(stream._replace(queries=stream.queries.copy())) for stream in recorded
-        ]
-        wanted = _VIEW_ROWS * effort
-        wanted = max(wanted - sum(len(part.cases) for part in parts), wanted / 2)
+        wanted, real = (
+            _VIEW_ROWS * effort,
+            sum(int((stream.rows >= 0).sum()) for stream in recorded),
+        )
+        copies = 2 if real < wanted / 2 else 1  # each with other keys left out
+        parts = [self._of_views(s._replace(queries=s.queries.copy())) for s in [*recorded] * copies]
+        wanted = max(wanted - copies * real, wanted / 2)
         dataset = sample_runs(dataset, wanted, self.rng)
         for number in range(max(1, round(min(_MOST_VIEW_PASSES * effort, wanted / len(dataset))))):
             for piece in pieces_of(dataset):

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 from agent_bridge.training.fitting import Schedule
 
 MANY_ROWS = 75_000
-_BASE_WORTH_ROWS = 4000
-"""With so many new rows, the base's trees count half."""
+_BASE_WORTH_ROWS, _BASE_WORTH_VIEWED_ROWS = 4000, 14_000
+"""With so many new rows, the base's trees count half. They know real views, which logs lack."""
 _LEAST_BASE_SHARE = 0.15
 
 
@@ -75,16 +75,19 @@ def _for_few_rows(rows: int, examples: int, *, matches: bool) -> Recipe:
 
 def _on_a_base(recipe: Recipe, rows: int, *, exact: bool) -> Recipe:
     """The fewer the rows, the more is left as it was."""
-    share = 1 / (1 + rows / _BASE_WORTH_ROWS)
+    share = 1 / (1 + rows / (_BASE_WORTH_ROWS if exact else _BASE_WORTH_VIEWED_ROWS))
     if share < _LEAST_BASE_SHARE:
         return recipe
-    steps = int(recipe.schedule.steps * (1 - share) * 0.7)
-    schedule = recipe.schedule._replace(
-        steps=steps, rate=3e-3 * (1.2 - share), noise=0.2, decay=0.1
+    if exact:
+        steps, rounds, noise = 0.7 * (1 - share), 0.65 * (1.3 - share), 0.2
+    else:
+        steps, rounds, noise = min(1, 2 * (1 - share)), min(1, 1.8 * (1.15 - share)), 0.12
+    schedule = Schedule(
+        int(steps * recipe.schedule.steps), recipe.schedule.batch, 3e-3 * (1.2 - share), noise, 0.1
     )
     return recipe._replace(
         schedule=schedule,
-        rounds=int(recipe.rounds * (1.3 - share) * (0.65 if exact else 0.8)),
+        rounds=int(rounds * recipe.rounds),
         boosting={**recipe.boosting, "num_leaves": int(16 + 32 * (1 - share))},
         informed=recipe.informed and {**recipe.informed, "num_leaves": 16},
         network_share=max(recipe.network_share, 0.2),
