@@ -24,7 +24,7 @@ def tackle_chance(ahead: float, aside: float, physics: Physics) -> float:
     """The chance of a plain tackle, for the ball at this place in the tackler's body frame.
 
     >>> from logparse import make_physics
-    >>> round(tackle_chance(1.5, 0.0, make_physics()[0]), 2)
+    >>> print(f"{tackle_chance(1.5, 0.0, make_physics()[0]):.2f}")
     0.82
     """
     depth, width = physics.tackle_dist, physics.tackle_width
