@@ -21,7 +21,7 @@ _PASS_SPEED = 0.5
 _CONTEST_RANGE, _ASK_RANGE, _COVER_RANGE = 15.0, 25.0, 8.0
 _BLOCK_AHEAD = 3.0
 """The contester is the one nearest to this far before the ball."""
-_LIKELY_RECEIVER = 0.2
+_LIKELY_RECEIVER = 0.1
 _COVER_LANE, _COVER_GOAL_SIDE, _ARRIVED, _ON_COURSE = 1.0, 0.7, 0.7, 20.0
 _FRESH_AGE, _KNOWN_AGE, _OLDEST_AGE, _TEAM_SIZE, _HORIZON = 5, 10, 30, 11, 5
 _OUR_GOAL, _FULL_POWER, _MOST_NECK, _LEAN = complex(-52.5, 0.0), 100.0, 90.0, 15.0
@@ -226,11 +226,11 @@ def carry_out(agent: Any, query: dict[str, Any], reply: dict[str, Any]) -> bool:
         return follow(agent, reply["advice"])
     pitch = _Pitch(agent)
     mine = [
-        (chance, query["opponents"][k])
+        (chance, k)
         for k, chance in enumerate(reply.get("receivers") or ())
         if chance >= _LIKELY_RECEIVER and pitch.covers(query["opponents"][k])
     ]
-    return bool(mine) and cover(agent, max(mine)[1])
+    return bool(mine) and cover(agent, query["opponents"][max(mine)[1]])
 
 
 def defend(sidecar: Any, agent: Any) -> bool:

@@ -48,7 +48,7 @@ int main() {
 
     dribblecast::Prediction answer;
     if (query->defender) answer.advice = {{100, 45, 0}, dribblecast::Command::Dash, 0.7};
-    if (query->horizon) answer.receivers.assign(query->opponents.size(), 1.0 / query->opponents.size());
+    if (query->horizon) answer.receivers.assign(query->opponents.size(), 0.15);
     dribblecast::carry_out(agent, *query, answer);
     if (agent.view) agent.view->execute(&agent);
     if (agent.neck) agent.neck->execute(&agent);

@@ -120,7 +120,7 @@ def pyrus(scene, side="LEFT"):
     if "defender" in query:
         reply["advice"] = {"command": "dash", "power": 100, "direction": 45, "chance": 0.7}
     if "horizon" in query:
-        reply["receivers"] = [1 / len(query["opponents"])] * len(query["opponents"])
+        reply["receivers"] = [0.15] * len(query["opponents"])
     assert pyrus2d.carry_out(agent, query, reply) == bool(said)
     return said | {key: np.ravel(query[key]).tolist() for key in SHOWN if key in query}
 

@@ -30,7 +30,7 @@ constexpr double kDribbleRange = 5.0;  // from a dribbler to his ball
 constexpr double kPassSpeed = 0.5;     // a ball that comes at him faster is not his yet
 constexpr double kContestRange = 15.0, kAskRange = 25.0, kCoverRange = 8.0;
 constexpr double kBlockAhead = 3.0;  // the contester is the one nearest to this far before the ball
-constexpr double kLikelyReceiver = 0.2;
+constexpr double kLikelyReceiver = 0.1;
 constexpr double kCoverLane = 1.0, kCoverGoalSide = 0.7, kArrived = 0.7, kOnCourse = 20.0;
 constexpr double kLean = 15.0;  // degrees
 constexpr int kFreshAge = 5, kKnownAge = 10, kOldestAge = 30, kTeamSize = 11, kHorizon = 5;
