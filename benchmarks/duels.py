@@ -20,6 +20,7 @@ from agent_bridge.lab.duel import (
     share_won,
 )
 from agent_bridge.sidecar.spawn import connect
+from benchmarks.duel_picture import draw_typical
 from benchmarks.harness import Setting
 from benchmarks.pitch import HOST, PLANNER, PLAYER_PORT, SHIPPED, Pitch, Team, advising
 
@@ -95,7 +96,7 @@ def run(
     seed: int,
     record: str | None,
 ) -> None:
-    """Print the share that the defender won."""
+    """Print the share that the defender won, and draw one duel."""
     log = setting.logs / "duels" / f"{record}.rcg.gz" if record else None
     with advising(adviser) as endpoint, connect(endpoint) as client:
         advice = SidecarAdvice(client, _DEADLINE_MS)
@@ -105,3 +106,4 @@ def run(
         late = (client.stats() or {}).get("misses", advice.unanswered)
     share = share_won([duel.worth for duel in played])
     say(f"won {share} of {len(played):,} duels; {late} late answers")
+    draw_typical(played, setting.plots / "duel.png")

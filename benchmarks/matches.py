@@ -5,6 +5,7 @@ series is fair wherever it is stopped. It always ends by scoring the logs that a
 """
 
 import itertools
+import signal
 from argparse import ArgumentParser
 from contextlib import ExitStack
 from pathlib import Path
@@ -111,7 +112,7 @@ def score(results: dict[str, Array]) -> None:
             for arm, each in results.items()
         ],
     )  # fmt: skip
-    for arm in ARMS[:-1]:
+    for arm in ARMS[:-1] if all(share for share, _ in shares.values()) else ():
         (own, own_errors), (other, errors) = shares[DRIBBLECAST], shares[arm]
         spread = np.exp(_margin(own_errors / own, errors / other))
         ratio, lead = own / other, leads[DRIBBLECAST].mean() - leads[arm].mean()
@@ -133,6 +134,7 @@ def run(
     matches: int,
 ) -> None:
     """Play what is missing, and score the series."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the players end too
     folder = setting.logs / setting.size("series", "quick-series")
     for number, arm in itertools.product(range(1, setting.size(matches, 1) + 1), ARMS):
         if not server or (log := folder / f"{arm}-{number:03}.rcg.gz").exists():
