@@ -13,7 +13,7 @@ from agent_bridge.errors import DribblecastError
 from agent_bridge.recordings import read_recordings, recording_files
 from agent_bridge.streams import Stream, exact_stream, view_streams
 from logparse import Dataset, LogError
-from logparse.datasets.inputs import find_inputs
+from logparse.formats.finding import find_inputs
 
 _FORECAST_TITLES = {
     "ball_5": "ball after 5 cycles, energy score in m",
