@@ -32,7 +32,11 @@ def through_wire(model: OpponentModel, streams: Sequence[Stream], learn: bool) -
         path = saved(model, folder)
         for group in [[stream] for stream in streams] if learn else [streams]:
             with running_sidecar(path) as sidecar:
-                options = {"timeout_ms": _PATIENT_MS, "deadline_ms": 5.0, "learn": learn}
+                options: dict[str, Any] = {
+                    "timeout_ms": _PATIENT_MS,
+                    "deadline_ms": 5.0,
+                    "learn": learn,
+                }
                 results.append(replay(sidecar.endpoint, group, **options))
     return results
 

@@ -1,6 +1,7 @@
 """Errors on tournament teams, through the wire, with their test games left out of every base."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,7 @@ def _taught(model: OpponentModel, game: Dataset) -> OpponentModel:
 
 def run(setting: Setting) -> None:
     """Print the tables of docs/accuracy.md on champions."""
-    parts = {"forecast": False, "advice": False}
+    parts: dict[str, Any] = {"forecast": False, "advice": False}
 
     def errors(model: OpponentModel, test: Dataset, learn: bool = False) -> list[float]:
         exact = [exact_stream(game) for game in test.games()]

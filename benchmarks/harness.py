@@ -94,7 +94,7 @@ def time_interleaved(
 
 def afresh(dataset: Dataset, config: Config | None = None, **options: Any) -> OpponentModel:
     """A model of these rows alone, for the action on exact states."""
-    parts = {"views": False, "forecast": False, "advice": False}
+    parts: dict[str, Any] = {"views": False, "forecast": False, "advice": False}
     return train(dataset, config, base=None, **(parts | options))
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -56,7 +57,7 @@ def _one_by_one(
     bar: tqdm,
 ) -> Array:
     session, answers = Session(), np.empty((len(stream.queries), ANSWER.itemsize // 8))
-    asked = {"horizon": HORIZON, "scenarios": SCENARIOS} if forecasts else {}
+    asked: dict[str, Any] = {"horizon": HORIZON, "scenarios": SCENARIOS} if forecasts else {}
     for row, query in enumerate(stream.queries):
         try:
             answers[row] = answer = model.predict(

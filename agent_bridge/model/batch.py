@@ -26,7 +26,7 @@ def tracks_of(
     """The track after each query of one client. Pass `players` to go on from earlier ones."""
     tracks = np.empty(len(queries), TRACK)
     players = new_players() if players is None else players
-    if not _follow_rows(np.require(queries, QUERY, "CW"), players, physics, checked, tracks):
+    if not _follow_rows(np.require(queries, QUERY, ("C", "W")), players, physics, checked, tracks):
         raise DribblecastError(IMPOSSIBLE)
     return tracks
 

@@ -71,7 +71,7 @@ class Learner:
 
     def learn_lesson(self, lesson: Array) -> bytes | None:
         """Learn an array of one lesson. Returns its identity, or None if it is known and exact."""
-        lesson = np.require(lesson, LESSON, "CW").reshape(1)
+        lesson = np.require(lesson, LESSON, ("C", "W")).reshape(1)
         (identity,), exact = identities(lesson), bool(is_exact(lesson)[0])
         if exact and (identity in self._own or identity in self.journal):
             return None
@@ -100,7 +100,7 @@ class Learner:
 
     def chance_of(self, lesson: Array) -> float:
         """The probability that it gives to the action of an array of one lesson."""
-        lesson = np.require(lesson, LESSON, "CW").reshape(1)
+        lesson = np.require(lesson, LESSON, ("C", "W")).reshape(1)
         memory = self.memories[0 if is_exact(lesson)[0] else -1]
         memory.judge(lesson["track"], 1, NO_DEADLINE)
         return float(memory.answer[lesson["action"][0]])

@@ -42,7 +42,7 @@ class Memory:
         self.voter["bandwidth"] = _BANDWIDTHS[config.features, config.metric]
         self.voter["weights"] = 1.0, expert.encoder.blend.graph_weight, _FIRST_LIVE_WEIGHT
         self._reader, self._key, self._ballot = self._new_workspace(self.voter)
-        self.answer = memoryview(self._reader.thought["answer"].view(np.float64))
+        self.answer = self._reader.thought["answer"].view(np.float64).data
         """The last answer, as a row of numbers."""
         self._learner = self.live if self._nearby else self.trained
         self._search = self._ballot.in_live if self._nearby else self._ballot.in_trained

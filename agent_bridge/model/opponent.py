@@ -148,7 +148,8 @@ class OpponentModel(Learner):
         parts = 1 + (horizon is not None) + defending
         memory.judge(session.track, restarts, _share_of(deadline_ns, parts))
         prediction = ExtendedPrediction(unpack_answer(memory.answer))
-        prediction.extra = extra = {}
+        extra: dict[str, Any] = {}
+        prediction.extra = extra
         if horizon is not None and (foresight := self.foresight()):
             due = _share_of(deadline_ns, parts - 1)
             extra |= foresight.forecast(session.track, horizon, scenarios, restarts, due)
@@ -214,7 +215,8 @@ class OpponentModel(Learner):
             self.observe(apart, state, **{**keys, "cycle": 0, "unum": 1, "kicked": False})
             self.observe(apart, next_state, **{**keys, "cycle": 1, "unum": 1})
         else:
-            self.observe(apart, state, **{**keys, "cycle": None})
+            keys["cycle"] = None
+            self.observe(apart, state, **keys)
             apart.label(ACTIONS.index(str(action)))
         session.outcome, session.unlearned = apart.outcome, apart.unlearned
         query = session.lesson["track"]["query"]

@@ -1,6 +1,7 @@
 """Encoders that need no fitting: the answer of an untrained model, and the paper's scaling."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,7 @@ def rule_encoder() -> Encoder:
     """Kick if the ball is in reach; else dash, or turn if the ball's path lies far to one side."""
     names = [*_KEY_WEIGHTS, "chase.meet_bearing"]
 
-    def linear(bias: Sequence[float], weights: Mapping[str, Sequence[float]]) -> Layer:
+    def linear(bias: Sequence[float], weights: Mapping[str, Any]) -> Layer:
         rows = [weights.get(name, np.zeros(len(bias))) for name in names]
         return Layer((INPUTS,), np.array([*rows, bias], np.float32))
 

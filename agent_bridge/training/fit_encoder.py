@@ -84,8 +84,8 @@ def fit_encoder(
     trees, gains = _fit_trees(network, examples, recipe, earlier, rng, tick)
     sample = features[rng.integers(len(features), size=_KEY_SAMPLE)]
     network = network._replace(layers={**network.layers, "key": _key(network, sample, gains)})
-    shares = recipe.sharpness * np.array([recipe.network_share, 1 - recipe.network_share])
-    blend = Blend(*shares.tolist(), _SURE_LEAD, recipe.graph_weight, _KEY_SCORE_WEIGHT)
+    shares = recipe.sharpness * recipe.network_share, recipe.sharpness * (1 - recipe.network_share)
+    blend = Blend(*shares, _SURE_LEAD, recipe.graph_weight, _KEY_SCORE_WEIGHT)
     return Encoder(network, earlier.followed_by(trees), blend)
 
 

@@ -24,7 +24,8 @@ def feature_set(**blocks: np.dtype[Any]) -> tuple[np.dtype[Any], tuple[str, ...]
     """A record of blocks, whose field `values` is all of them as one vector; and their names."""
     names = tuple(f"{title}.{name}" for title, kind in blocks.items() for name in kind.names or ())
     fields: Any = record(*blocks.items()).fields
-    return np.dtype({**fields, "values": (("f4", len(names)), 0)}, align=True), names
+    fields = {**fields, "values": (("f4", len(names)), 0)}
+    return np.dtype(fields, align=True), names
 
 
 @helper

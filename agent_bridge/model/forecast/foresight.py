@@ -116,7 +116,7 @@ class Foresight:
 
     def nodes_for(self, sequels: Array) -> tuple[Array, Array]:
         """The keys and labels under which sequels are stored, as precise as a file holds them."""
-        sequels = np.require(sequels, LESSON, "CW")
+        sequels = np.require(sequels, LESSON, ("C", "W"))
         keys, labels = (np.empty((len(sequels), size), "f4") for size in (KEY_SIZE, PATH_SIZE))
         for row in range(len(sequels)):
             sequel = sequels[row : row + 1]
