@@ -59,7 +59,7 @@ def train(
     >>> from agent_bridge.cli.commands.demo import DATA
     >>> from logparse import collect
     >>> rows = collect([DATA / "demo-train.rcg.gz"], limit=50).dataset
-    >>> train(rows, views=False).about["rows"]
+    >>> train(rows, views=False, forecast=False).about["rows"]
     50
     """
     if not len(dataset):

@@ -26,6 +26,7 @@ from logparse import ACTIONS, make_physics, step
 from logparse.physics.state import DASH, TURN
 from support import DATA, RUNNING
 
+QUICK = dataclasses.replace(load_config(), effort=0.1)
 PHYSICS = make_physics()[0]
 
 
@@ -93,7 +94,10 @@ def test_single_batch_and_threads_agree(trained, other_drill):
 
 @pytest.mark.parametrize("rows", [1, 30, 150])
 def test_very_few_rows_still_give_a_repeatable_model(drill, rows):
-    first, second = (train(drill.take(slice(rows)), seed=5) for _ in range(2))
+    first, second = (
+        train(drill.take(slice(rows)), QUICK, seed=5, base=None, forecast=rows == 1)
+        for _ in range(2)
+    )
     for exact in (True, False):
         assert first.predict(RUNNING, exact) == second.predict(RUNNING, exact)
         assert first.predict(RUNNING, exact).action == "dash"
@@ -157,7 +161,7 @@ def test_a_query_inherits_nothing_from_the_one_before(trained):
 
 def test_many_equal_rows_give_a_model_that_opens_with_the_right_cases(drill, tmp_path):
     rows = drill.take(np.r_[np.zeros(60, int), np.arange(30)])
-    save_model(train(rows), tmp_path / "model.npz")
+    save_model(train(rows, base=None, forecast=False), tmp_path / "model.npz")
     model = load_model(tmp_path / "model.npz")
     model.predict(rows.states[-1], True, restarts=50)
     assert model.explain(1)[0].state == pytest.approx(rows.states[-1], abs=1e-4)
@@ -195,7 +199,7 @@ def test_what_breaks_the_pairing(change, learned):
     }
     model.predict(**{**following, **change}, session=session)
     assert model.learn_from(session) == learned
-    assert model.nodes == (learned is not None)
+    assert len(model.journal) == (learned is not None)
 
 
 @pytest.mark.parametrize(
@@ -254,6 +258,6 @@ def test_learning_goes_on_at_the_memory_bound(trained, other_drill):
     model = trained.copy(dataclasses.replace(trained.config, capacity=100))
     for state, action in zip(other_drill.states, other_drill["action"], strict=True):
         model.learn(state, action, exact=True)
-    assert model.nodes == trained.nodes + 100 == trained.nodes + len(model.journal)
+    assert [len(memory.live) for memory in model.memories] == [len(model.journal)] * 2 == [100] * 2
     model.predict(other_drill.states[-1], True, restarts=50)
     assert model.explain(1)[0].distance == 0

@@ -11,6 +11,7 @@ import pytest
 from agent_bridge.cases.base import CaseBase
 from agent_bridge.model import Session, load_model, save_model
 from agent_bridge.model.files import load_lessons
+from agent_bridge.model.imagining import Onlooker
 from logparse import Dataset
 from support import DATA, RUNNING
 
@@ -21,7 +22,8 @@ ANSWERS = json.loads((V1 / "answers.json").read_text())
 # Random starts follow from a key's bits, which differ between processors. With the paper preset
 # they decide which edges a lesson gets.
 @pytest.mark.parametrize(("name", "leeway"), [("default", 0.002), ("paper", 0.03)])
-def test_a_model_and_a_profile_give_the_answers_that_they_gave(name, leeway):
+def test_a_model_and_a_profile_give_the_answers_that_they_gave(name, leeway, monkeypatch):
+    monkeypatch.setattr(Onlooker, "view_of", lambda *_: None)  # then, views had their own lessons
     model = load_model(V1 / f"{name}.npz", lessons=load_lessons(V1 / "profile.npz"))
     assert len(model.journal) == 20
     session = Session()

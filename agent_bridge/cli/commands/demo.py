@@ -44,9 +44,7 @@ def run(_: Namespace) -> None:
         save_model(model, path := Path(folder, "demo.npz"))
         say("Starting a sidecar.")
         with running_sidecar(path) as sidecar, connect(sidecar.endpoint) as client:
-            say(
-                "Sending it the second, cycle by cycle, with a 5 ms deadline; it learns as well.\n"
-            )
+            say("Sending it the second, cycle by cycle, with a 5 ms deadline; it learns as well.\n")
             say_headline(replay(sidecar.endpoint, [exact_stream(unseen)]).summary())
             if not (reply := client.predict(**_MOMENT, timeout_ms=1000)):
                 raise DribblecastError(f"the sidecar gave no forecast: {client.last_error}")
