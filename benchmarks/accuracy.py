@@ -118,6 +118,8 @@ def _say_details(details: list[tuple[str, dict[str, Any], dict[str, int], list[S
             for name, scores, *_ in details
         ]
         say_table([f"{key}: model / baseline", *names], rows)
+    rows = [(name, *scores["hard_kicks"].values()) for name, scores, *_ in details]
+    say_table(["hard kicks", "made", "expected by next_ball", "both"], rows)
     rows = []
     for name, _, labels, streams in details:
         pairs = labels["consecutive"] if "views" not in name else sum(map(_fresh_pairs, streams))

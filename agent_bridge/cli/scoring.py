@@ -130,6 +130,11 @@ def say_scores(summary: Mapping[str, Any], as_json: bool) -> None:
         f"expected calibration error {summary['calibration_error']:.3f}, mean r_a "
         f"{summary['mean_restarts']:.1f}\n"
     )
+    say(
+        "next_ball foresaw {foreseen:,} of {made:,} hard kicks, and expected {expected:,}\n".format(
+            **summary["hard_kicks"]
+        )
+    )
     for key, titles in (
         ("parameters", ["median error", "dribblecast", "class median"]),
         ("next_position", ["next position, mean error in m", "dribblecast", "coasting"]),

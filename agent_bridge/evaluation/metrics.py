@@ -7,6 +7,7 @@ import numpy as np
 
 from agent_bridge.errors import DribblecastError
 from agent_bridge.evaluation.intervals import Share
+from agent_bridge.model.commands import HARD_KICK
 from agent_bridge.model.records import ANSWER, join
 from agent_bridge.streams import Stream
 from dribblecast_jit import Array
@@ -116,6 +117,7 @@ def summarise(scored: Scored) -> dict[str, Any]:
         ),
         "parameters": _parameter_errors(scored),
         "next_position": _position_errors(scored),
+        "hard_kicks": _hard_kicks(scored),
         "mean_restarts": float(answers["restarts"].mean()),
     }
 
@@ -137,6 +139,17 @@ def _parameter_errors(scored: Scored) -> dict[str, dict[str, float]]:
                 for by, g in guesses.items()
             }
     return errors
+
+
+def _hard_kicks(scored: Scored) -> dict[str, int]:
+    """How many kicks were passes or shots, how many `next_ball` took for one, and how many both."""
+    truth, answers, ball = scored.truth, scored.answers, np.s_[:, BX:PVX]
+    made = np.linalg.norm(truth.next_states[ball] - truth.states[ball], axis=1) > HARD_KICK
+    made &= truth.actions == KICK
+    expected = np.linalg.norm(answers["next_ball"] - scored.states[ball], axis=1) > HARD_KICK
+    expected &= answers["action"] == KICK
+    masks = {"made": made, "expected": expected, "foreseen": made & expected}
+    return {name: int(mask.sum()) for name, mask in masks.items()}
 
 
 def _position_errors(scored: Scored) -> dict[str, dict[str, float]]:

@@ -39,7 +39,7 @@ SIGNS = record(
 
 # Each level is well above the highest that any correct recording reaches.
 _RADIANS_LEVEL = 6.0
-_RETREAT_LEVEL = 60.0
+_RETREAT_LEVEL = 40.0
 _MISFIT_LEVEL = 8.0
 _STRANGE_LEVEL = 10.0
 _DRIBBLE_CYCLES = 8.0

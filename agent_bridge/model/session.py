@@ -28,7 +28,7 @@ OUTCOMES = (
     FIRST_FAULT,
 ) = range(len(ACTIONS), len(ACTIONS) + 9)  # fmt: skip
 INVALID = -1
-_REVOCABLE_LESSONS = 1000
+_REVOCABLE_LESSONS = 2000
 _BLANK_LESSON = blank(LESSON)
 
 
