@@ -6,17 +6,13 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from agent_bridge.model.records import ANSWER, Record
-from logparse.physics.state import ACTIONS, TURN
+from logparse.physics.state import ACTIONS, DASH, KICK, TURN
 
 _FIELDS: Any = ANSWER.fields
 _AT = {name: offset // 8 for name, (_, offset) in _FIELDS.items()}
-_ACTION, _ACTION_NAMES = _AT["action"], dict(enumerate(ACTIONS))
+_ACTION = _AT["action"]
+_ACTION_NAMES = {float(number): name for number, name in enumerate(ACTIONS)}
 unpack_answer: Any = struct.Struct(f"{ANSWER.itemsize // 8}d").unpack_from
-
-
-def named_parameters(action: int, power: float, angle: float) -> dict[str, float]:
-    """Parameters under the names that the simulator's commands give them."""
-    return {"moment": angle} if action == TURN else {"power": power, "direction": angle}
 
 
 class Prediction(tuple[float, ...]):
@@ -34,52 +30,45 @@ class Prediction(tuple[float, ...]):
     extra: Mapping[str, Any] = {}
     """The keys of the reply that are given only on request."""
 
-    def _field(self, name: str, count: int) -> tuple[float, ...]:
-        return self[_AT[name] : _AT[name] + count]
-
     @property
     def action(self) -> str:
-        """ "kick", "dash" or "turn"."""
-        return _ACTION_NAMES[self[_ACTION]]  # type: ignore[index]
+        """One of "kick", "dash" and "turn"."""
+        return _ACTION_NAMES[self[_ACTION]]
 
     @property
     def probs(self) -> dict[str, float]:
         """Each action's probability."""
-        return {"kick": self[0], "dash": self[1], "turn": self[2]}
+        return self.as_dict()["probs"]
 
     @property
     def restarts(self) -> int:
         """The r_a that was reached."""
-        return int(self[_AT["restarts"]])
+        return self.as_dict()["restarts"]
 
     @property
     def dribbling(self) -> bool:
         """Whether the state looks like a player on the ball."""
-        return self[_AT["dribbling"]] != 0
+        return self.as_dict()["dribbling"]
 
     @property
     def params(self) -> dict[str, float]:
         """The action's power and direction, or its moment."""
-        return named_parameters(int(self[_ACTION]), self[_AT["power"]], self[_AT["angle"]])
+        return self.as_dict()["params"]
 
     @property
     def all_params(self) -> dict[str, dict[str, float]]:
         """The `params` of each action, were he to take it."""
-        powers, angles = _AT["powers"], _AT["angles"]
-        return {
-            name: named_parameters(k, self[powers + k], self[angles + k])
-            for k, name in _ACTION_NAMES.items()
-        }
+        return self.as_dict()["all_params"]
 
     @property
     def next_player(self) -> tuple[float, ...]:
         """Where the action takes the dribbler."""
-        return self._field("next_player", 2)
+        return self.as_dict()["next_player"]
 
     @property
     def next_ball(self) -> tuple[float, ...]:
         """Where the action takes the ball."""
-        return self._field("next_ball", 2)
+        return self.as_dict()["next_ball"]
 
     @property
     def scenarios(self) -> list[dict[str, Any]] | None:
@@ -108,16 +97,22 @@ class Prediction(tuple[float, ...]):
 
     def as_dict(self) -> dict[str, Any]:
         """Everything, as the sidecar replies it."""
-        action, all_params = self.action, self.all_params
+        action, powers, angles = _ACTION_NAMES[self[_ACTION]], _AT["powers"], _AT["angles"]
+        player, ball = _AT["next_player"], _AT["next_ball"]
+        all_params = {
+            "kick": {"power": self[powers + KICK], "direction": self[angles + KICK]},
+            "dash": {"power": self[powers + DASH], "direction": self[angles + DASH]},
+            "turn": {"moment": self[angles + TURN]},
+        }
         return {
             "action": action,
-            "probs": self.probs,
-            "restarts": self.restarts,
-            "dribbling": self.dribbling,
+            "probs": {"kick": self[KICK], "dash": self[DASH], "turn": self[TURN]},
+            "restarts": int(self[_AT["restarts"]]),
+            "dribbling": self[_AT["dribbling"]] != 0,
             "params": all_params[action],
             "all_params": all_params,
-            "next_player": self.next_player,
-            "next_ball": self.next_ball,
+            "next_player": self[player : player + 2],
+            "next_ball": self[ball : ball + 2],
             **self.extra,
         }
 
@@ -142,6 +137,9 @@ class Case(NamedTuple):
     @classmethod
     def of(cls, distance: float, learned: bool, case: Record) -> "Case":
         """From a `CASE`."""
-        named = named_parameters(case["action"], float(case["power"]), float(case["angle"]))
+        power, angle = float(case["power"]), float(case["angle"])
+        named = (
+            {"moment": angle} if case["action"] == TURN else {"power": power, "direction": angle}
+        )
         known = {name: value for name, value in named.items() if not math.isnan(value)}
         return cls(distance, learned, case["state"].tolist(), ACTIONS[case["action"]], known)

@@ -35,6 +35,7 @@ KEYS = tuple(name for name in QUERY.names or () if name not in ("state", "exact"
 
 _LARGEST = 2.0**31
 _BLANK = blank(QUERY).tobytes()
+_NOBODY = (math.nan,) * (4 * TEAM_SIZE)
 _STATE_SIZE = len(STATE_NAMES)
 _NDARRAY = np.ndarray  # numpy's attributes are slow to look up
 
@@ -84,36 +85,35 @@ class QueryWriter:
         if self._used:
             self._bytes[:] = _BLANK
             self._used = False
+        self._bytes[self._exact_at], name = 1 if exact else 0, "state"
         try:
             if type(state) is _NDARRAY and len(state) == _STATE_SIZE:
                 self._state[...] = state
             else:
-                self._put("state", state)
-        except (TypeError, ValueError):
-            raise DribblecastError(f"state takes {_STATE_SIZE} numbers") from None
-        self._bytes[self._exact_at] = 1 if exact else 0
-        if keys:
-            self._used = True
-            for name, value in keys.items():
-                if value is not None:
-                    self._put(name, value)
+                _PACKERS[name][0](self._bytes, _PACKERS[name][1], *state)
+            for name, value in keys.items() if keys else ():
+                self._used = True
+                pack, offset, shape = _PACKERS[name]
+                if value is None:
+                    continue
+                if not shape:
+                    pack(self._bytes, offset, value)
+                elif len(shape) == 1:
+                    pack(self._bytes, offset, *value)
+                else:
+                    numbers = [number for x, y, unum, age in value for number in (x, y, unum, age)]
+                    pack(self._bytes, offset, *numbers, *_NOBODY[len(numbers) :])
+        except (struct.error, KeyError, TypeError, ValueError, OverflowError):
+            raise DribblecastError(_complaint(name)) from None
 
-    def _put(self, name: str, value: Any) -> None:
-        if name not in _PACKERS:
-            raise DribblecastError(f"unknown key {name!r}; there are {', '.join(KEYS)}")
-        pack, offset, shape = _PACKERS[name]
-        try:
-            if not shape:
-                pack(self._bytes, offset, value)
-            elif len(shape) == 1:
-                pack(self._bytes, offset, *value)
-            else:
-                numbers = [number for x, y, unum, age in value for number in (x, y, unum, age)]
-                pack(self._bytes, offset, *numbers, *[math.nan] * (math.prod(shape) - len(numbers)))
-        except (struct.error, TypeError, ValueError, OverflowError):
-            wanted = f"up to {shape[0]} of [x, y, unum, age]" if shape[1:] else ""
-            wanted = wanted or (f"{shape[0]} numbers" if shape else "a number")
-            raise DribblecastError(f"{name} takes {wanted}") from None
+
+def _complaint(name: str) -> str:
+    if name not in _PACKERS:
+        return f"unknown key {name!r}; there are {', '.join(KEYS)}"
+    shape = _PACKERS[name][2]
+    if len(shape) == 2:
+        return f"{name} takes up to {shape[0]} of [x, y, unum, age]"
+    return f"{name} takes {shape[0]} numbers" if shape else f"{name} takes a number"
 
 
 @helper
