@@ -1,6 +1,7 @@
 """Logs and physics of the RoboCup 2D simulator, as numpy arrays.
 
 `read_log` gives a game's frames, `read_messages` its commands, and `collect` a dataset of dribbles.
+All three take compressed files and archives. A `Log` and a `Dataset` have `to_pandas`.
 """
 
 from logparse.datasets.dataset import Dataset

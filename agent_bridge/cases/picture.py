@@ -23,16 +23,21 @@ def draw_overlay(
     title: str,
     radius: float | None,
     teams: Sequence[Sequence[str | None]],
+    *,
+    y_up: bool,
 ) -> None:
     """Write a picture. Lines join each object that counted to its partner.
 
-    `teams` names the two of the query, then the two of the match.
+    `teams` names the two of the query, then the two of the match. In tracking data y runs up the
+    page, and in the simulator down.
     """
     figure = new_figure((9, 7.1))
     axes = figure.subplots()
     axes.set(
         aspect="equal", xlim=(-57, 57), ylim=(38, -38), xticks=[], yticks=[], facecolor="#8fbf8f"
     )
+    if y_up:
+        axes.invert_yaxis()
     lines = (textwrap.fill(line, 110) for line in title.splitlines())
     axes.set_title("\n".join(lines), fontsize=10, parse_math=False)
     turn = np.linspace(0, 2 * np.pi, 100)

@@ -14,7 +14,11 @@ from logparse.formats.frames import SIDES
 class Matches(NamedTuple):
     """The cases that were found, nearest first, and the range and radius that found them.
 
-    `CaseBase` has an example.
+    >>> from agent_bridge.cases.base import CaseBase
+    >>> frames = np.random.default_rng(0).uniform(-30, 30, (50, 23, 2))
+    >>> matches = CaseBase(Situations.of(frames, "final")).query(frames[7], range=1)
+    >>> matches.ids.tolist(), matches.range, matches.complete
+    ([7], 1, True)
     """
 
     ids: Array

@@ -46,7 +46,12 @@ class Command(NamedTuple):
 
 
 class Message(NamedTuple):
-    """One datagram from a player."""
+    """One datagram from a player.
+
+    >>> text = "(dash 100)(turn_neck 30)"
+    >>> Message(12, 0, "HELIOS", 10, parse_commands(text), text).commands
+    [Command(name='dash', arguments=(100.0,))]
+    """
 
     cycle: int
     stoppage: int

@@ -235,6 +235,7 @@ def _show(options: Namespace) -> None:
         f"query: {caption(query)}\nmatch: {match}",
         matches.radius,
         (query["teams"], case["teams"]),
+        y_up=query["cycle"] is None,
     )
     say(f"wrote {options.output}: {match}")
 

@@ -1,5 +1,6 @@
 """`dribblecast inspect`."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
@@ -103,11 +104,15 @@ def _say_list(found: list[tuple[InputFile, Facts]]) -> None:
         names = [name for name in _IN_A_LIST.get(kind, known) if name in known]
         say_table(
             [f"{len(group):,} {kind} file(s)", *names],
-            [[str(file), *(_cell(name, facts) for name in names)] for file, facts in group],
+            [[_printable(file), *(_cell(name, facts) for name in names)] for file, facts in group],
         )
     for file, facts in found:
         for text in facts.get("notes", ()):
             note(f"{file}: {text}")
+
+
+def _printable(file: InputFile) -> str:
+    return os.fsencode(str(file)).decode(errors="backslashreplace")
 
 
 def _cell(name: str, facts: Facts) -> object:
