@@ -26,9 +26,9 @@ MOST_CANDIDATES = MOST_OPTIONS * (p.BRANCHES + 2 * POOL)
 
 _LEAST_CHANCE = 0.02
 _SHARES_OF_TIME = 4
-_NETWORK_COUNT = 8.0
+_NETWORK_COUNT = 16.0
 """The network's branches weigh as much as so many nodes right at the query."""
-_LIVE_WEIGHT = 2.0
+_LIVE_WEIGHT = 3.0
 _LEAST_WEIGHT = 0.02
 
 

@@ -1,4 +1,4 @@
-"""From many candidate paths to a few distinct ones: weighted k-means on where they lead."""
+"""From many candidate paths to a few distinct ones: each is the mean of a group of like ones."""
 
 from typing import NamedTuple
 
@@ -10,11 +10,8 @@ from dribblecast_jit import Array, f32, helper
 
 MAX_SCENARIOS = 32
 _MARKS = 6
-_PLAYER_WEIGHT = 2.0
-_HALF_WAY_WEIGHT = 1.5
 _SAME = 0.05**2
 """Paths whose marks are this near, squared, are one."""
-_ROUNDS = 2
 
 
 class Groups(NamedTuple):
@@ -22,8 +19,7 @@ class Groups(NamedTuple):
 
     paths: Array
     weights: Array
-    passing: Array
-    """The part of each group's weight that is in passes to a team-mate."""
+    options: Array
     marks: Array
     """(marks, candidates)"""
     centres: Array
@@ -36,7 +32,7 @@ class Groups(NamedTuple):
         return cls(
             np.zeros((MAX_SCENARIOS, p.PATH_SIZE), np.float32),
             np.zeros(MAX_SCENARIOS),
-            np.zeros(MAX_SCENARIOS),
+            np.zeros(MAX_SCENARIOS, np.int64),
             np.zeros((_MARKS, MOST_CANDIDATES), np.float32),
             np.zeros(_MARKS, np.float32),
             np.zeros(MOST_CANDIDATES, np.float32),
@@ -47,9 +43,9 @@ class Groups(NamedTuple):
 @helper
 def _write_marks(path: Array, half_way: int, end: int, out: Array) -> None:
     for axis in range(2):
-        out[axis] = path[4 * half_way + p.BALL_X + axis] * _HALF_WAY_WEIGHT
+        out[axis] = path[4 * half_way + p.BALL_X + axis]
         out[2 + axis] = path[4 * end + p.BALL_X + axis]
-        out[4 + axis] = path[4 * end + p.PLAYER_X + axis] * _PLAYER_WEIGHT
+        out[4 + axis] = path[4 * end + p.PLAYER_X + axis]
 
 
 @helper
@@ -66,29 +62,27 @@ def _claim(groups: Groups, group: int, count: int) -> None:
 
 
 @helper
-def _average(candidates: Candidates, count: int, groups: Groups, used: int) -> None:
-    for group in range(used):
-        groups.weights[group] = groups.passing[group] = 0.0
-        for at in range(p.PATH_SIZE):
-            groups.paths[group, at] = 0.0
+def _average(candidates: Candidates, count: int, groups: Groups, group: int) -> None:
+    """Its path is the mean of one option only, since half a pass is nothing that he could do."""
+    mean, weight, averaged = groups.paths[group], 0.0, f32(0.0)
+    for at in range(p.PATH_SIZE):
+        mean[at] = 0.0
     for k in range(count):
-        group, weight = groups.members[k], candidates.weights[k]
-        groups.weights[group] += weight
-        groups.passing[group] += weight * (candidates.options[k] != p.OWN)
-        total, path = groups.paths[group], candidates.paths[k]
-        for at in range(p.PATH_SIZE):
-            total[at] += weight * path[at]
-    for group in range(used):
-        scale = f32(1.0 / max(groups.weights[group], 1e-30))
-        for at in range(p.PATH_SIZE):
-            groups.paths[group, at] *= scale
+        if groups.members[k] == group:
+            weight += candidates.weights[k]
+            if candidates.options[k] == groups.options[group]:
+                averaged += candidates.weights[k]
+                share, path = candidates.weights[k] / averaged, candidates.paths[k]
+                for at in range(p.PATH_SIZE):
+                    mean[at] += share * (path[at] - mean[at])
+    groups.weights[group] = weight
 
 
 @helper
 def group_candidates(
     candidates: Candidates, count: int, horizon: int, wanted: int, groups: Groups
 ) -> int:
-    """Make up to `wanted` groups. Returns how many; some may have come out empty."""
+    """Make up to `wanted` groups. Returns how many. The first is of the likeliest option."""
     half_way = end = 0
     for knot in range(len(p.KNOTS)):
         half_way += 2 * p.KNOTS[knot] < horizon
@@ -102,21 +96,15 @@ def group_candidates(
         worst, most = -1, f32(0.0)
         for k in range(count):
             loss = candidates.weights[k] * np.sqrt(groups.gaps[k])
-            if loss > most and groups.gaps[k] > _SAME:
+            allowed = used > 0 or candidates.options[k] == candidates.options[0]
+            if loss > most and groups.gaps[k] > _SAME and allowed:
                 worst, most = k, loss
         if worst < 0:
             break
         _write_marks(candidates.paths[worst], half_way, end, groups.centres)
         _claim(groups, used, count)
+        groups.options[used] = candidates.options[worst]
         used += 1
-    _average(candidates, count, groups, used)
-
-    for _ in range(_ROUNDS):
-        for k in range(count):
-            groups.gaps[k] = 1e30
-        for group in range(used):
-            if groups.weights[group] > 0.0:
-                _write_marks(groups.paths[group], half_way, end, groups.centres)
-                _claim(groups, group, count)
-        _average(candidates, count, groups, used)
+    for group in range(used):
+        _average(candidates, count, groups, group)
     return used

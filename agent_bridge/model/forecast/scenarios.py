@@ -146,10 +146,8 @@ def look_ahead(
         best = 0
         for group in range(used):
             best = group if weights[group] > weights[best] else best
-        if weights[best] <= 0.0:
-            return rank
-        path, passing = groups.paths[best], groups.passing[best] > weights[best] / 2
-        out.chances[rank], weights[best] = weights[best] / total, 0.0
+        path, passing = groups.paths[best], groups.options[best] != p.OWN
+        out.chances[rank], weights[best] = weights[best] / total, -1.0
         out.kinds[rank] = PASS if passing else _kind_alone(path, track[0], physics)
         _play_out(path, track[0], horizon, undisturbed, physics, out.places[rank])
     return used
