@@ -10,8 +10,8 @@ from agent_bridge.model.batch import tracks_of
 from agent_bridge.model.forecast.forecaster import Forecaster
 from agent_bridge.model.forecast.foresight import Foresight
 from agent_bridge.model.forecast.paths import OWN
-from agent_bridge.model.forecast.sequels import NO_SEQUELS, SEQUEL, Chronicle, checked_sequels
-from agent_bridge.model.records import join
+from agent_bridge.model.forecast.sequels import Chronicle, checked_sequels
+from agent_bridge.model.records import LESSON, join
 from agent_bridge.streams import Stream, exact_stream, view_queries
 from agent_bridge.training.forecast.examples import sequels_of
 from agent_bridge.training.forecast.train import train_forecaster
@@ -61,7 +61,7 @@ def settled(queries):
     last = tracks[-1:].copy()
     last["query"]["cycle"] += 100
     parts = [chronicle.note(track, PHYSICS).tobytes() for track in [*tracks[:, None], last]]
-    return join(SEQUEL, parts)
+    return join(LESSON, parts)
 
 
 @pytest.mark.parametrize("kind", ["exact", "alone", "views"])
@@ -188,7 +188,7 @@ def test_it_comes_back_whole_and_damage_is_refused(forecaster, streams):
         with pytest.raises(ValueError, match=r"fit together|lacks a head"):
             Forecaster.restore(described, {**arrays, name: damaged}, PHYSICS)
     sequels = settled(streams["exact"].queries)
-    assert len(checked_sequels(sequels)) > len(checked_sequels(NO_SEQUELS))
+    assert checked_sequels(sequels) is sequels
     sequels["option"][0] = 11
     with pytest.raises(ValueError, match="not valid"):
         checked_sequels(sequels)
