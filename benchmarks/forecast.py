@@ -1,5 +1,8 @@
 """Forecasts of the champions' last matches, which no forecaster here is trained on."""
 
+import argparse
+import dataclasses
+import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -15,16 +18,16 @@ from agent_bridge.model.forecast.foresight import Foresight
 from agent_bridge.model.forecast.sequels import Chronicle
 from agent_bridge.streams import Stream, exact_stream, query_arguments, view_streams
 from agent_bridge.training.forecast.train import train_forecaster
-from benchmarks.harness import Setting, time_interleaved, timed
+from benchmarks.harness import Setting, time_interleaved
+from benchmarks.shipped import general_rows
 from logparse import Dataset
 
 _CHAMPIONS = {"CYRUS": "cyrus2024", "YuShan2024": "yushan2024"}
 _STRANGER = "YuShan2024"
 _MEASURES = ("ball_5", "ball_10", "player_10", "release_auc", "receiver")
 _HEADER = ("ball, 5", "ball, 10", "dribbler, 10", "release AUC", "receiver")
-_RESTARTS = (1, 2, 8, 64)
+_RESTARTS = (1, 64)
 _SECOND_HALF = 3001
-_DRILL_ROWS = 6000
 _SHORT_LOG_ROWS = 300
 
 
@@ -55,55 +58,41 @@ def _without_graph(forecaster: Forecaster) -> Forecaster:
     return Forecaster(forecaster.networks, forecaster.physics)
 
 
-class _Recordings:
-    """Each champion's training matches and his last one, and what else a base is trained on."""
-
-    def __init__(self, setting: Setting) -> None:
-        self._folder = [setting.logs / "champions/views"]
-        games = {
-            team: setting.rows(f"champions/*{name}*").games()[setting.size(0, -2) :]
-            for team, name in _CHAMPIONS.items()
-        }
-        self.known = {team: Dataset.join(own[:-1]) for team, own in games.items()}
-        self.held_out = {team: _of(own[-1], team) for team, own in games.items()}
-        drills = ("drills/helios-drill-01", "drills/fra-drill-01")
-        self._others = [setting.rows("matches/match-0[1-4]*")]
-        self._others += [setting.rows(name, limit=_DRILL_ROWS) for name in drills]
-        self._quick = setting.quick
-
-    def views(self, rows: Dataset) -> list[Stream]:
-        """What the defenders saw of some games."""
-        return view_streams(rows, self._folder)[: 2 if self._quick else None]
-
-    def base(self, teams: Sequence[str]) -> Forecaster:
-        """A stand-in for the shipped model's forecaster that knows only these champions."""
-        known = Dataset.join([self.known[team] for team in teams])
-        return _train(Dataset.join([known, *self._others]), self.views(known), None)
+def _views(setting: Setting, rows: Dataset) -> list[Stream]:
+    return view_streams(rows, setting.views)[: setting.size(None, 2)]
 
 
-def _of(rows: Dataset, team: str) -> Dataset:
-    return rows.take(rows["team"] == team)
+def _base(setting: Setting, without: Sequence[str]) -> Forecaster:
+    """The shipped model's forecaster, had some games not been recorded."""
+    rows = general_rows(setting, without)
+    watched = rows.take(np.isin(rows["team"], ["CyrusBase", *_CHAMPIONS]))
+    return _train(setting, rows, _views(setting, watched), None)
 
 
-def _train(rows: Dataset, views: Sequence[Stream], base: Forecaster | None) -> Forecaster:
-    rng = np.random.default_rng(0)
-    forecaster, seconds = timed(train_forecaster, rows, views, base, load_config(), rng)
+def _train(
+    setting: Setting, rows: Dataset, views: Sequence[Stream], base: Forecaster | None
+) -> Forecaster:
+    config = dataclasses.replace(load_config(), effort=setting.size(1.0, 0.1))
+    start = time.process_time()
+    forecaster = train_forecaster(rows, views, base, config, np.random.default_rng(0))
     assert forecaster is not None
-    say(f"{len(rows):,} rows {'on a base' if base else 'afresh'}: {seconds:.0f} s")
+    seconds = time.process_time() - start
+    say(f"{len(rows):,} rows {'on a base' if base else 'afresh'}: {seconds:.0f} s of CPU")
     return forecaster
 
 
-def _known_teams(recordings: _Recordings) -> None:
-    base, cases = recordings.base(list(_CHAMPIONS)), []
-    for team, held_out in recordings.held_out.items():
-        rows = _of(recordings.known[team], team)
-        tuned = _train(rows, recordings.views(rows), base)
+def _known_teams(setting: Setting, games: dict[str, list[Dataset]]) -> None:
+    base, cases = _base(setting, [own[-1]["game"][0] for own in games.values()]), []
+    for *known, held_out in games.values():
+        rows, exact = Dataset.join(known), exact_stream(held_out)
+        passing = (held_out["release_in"] == 0) & (held_out["receiver"] > 0)
         streams = {
-            "exact": [exact_stream(held_out)],
-            "views": recordings.views(held_out),
+            "exact": [exact],
+            "passes": [exact._replace(rows=np.where(passing, exact.rows, -1))],
+            "views": _views(setting, held_out),
             "no scene": [exact_stream(held_out, scene=False)],
         }
-        cases.append((tuned, streams))
+        cases.append((_train(setting, rows, _views(setting, rows), base), streams))
 
     def mean(kind: str, change: Any = lambda same: same, **options: Any) -> Any:
         return np.mean([_scores(change(f), streams[kind], **options) for f, streams in cases], 0)
@@ -115,6 +104,8 @@ def _known_teams(recordings: _Recordings) -> None:
             ("exact, plain rules", mean("exact", whose="plain")),
             ("views", mean("views")),
             ("views, plain rules", mean("views", whose="plain")),
+            ("at the passing kick", mean("passes")),
+            ("at the passing kick, plain rules", mean("passes", whose="plain")),
             ("exact, no scene", mean("no scene")),
             ("exact, 8 scenarios", mean("exact", count=8)),
             ("exact, the base alone", mean("exact", lambda _: base)),
@@ -124,22 +115,23 @@ def _known_teams(recordings: _Recordings) -> None:
     )
 
 
-def _new_team(recordings: _Recordings) -> None:
-    base = recordings.base([team for team in _CHAMPIONS if team != _STRANGER])
-    first, *others = _of(recordings.known[_STRANGER], _STRANGER).games()
-    tests = [*others[-2:], recordings.held_out[_STRANGER]]
-    exact, views = [exact_stream(game) for game in tests], recordings.views(tests[-1])
+def _new_team(setting: Setting, games: list[Dataset]) -> None:
+    base, first = _base(setting, [_CHAMPIONS[_STRANGER]]), games[0]
+    exact, views = [exact_stream(game) for game in games[-3:]], _views(setting, games[-1])
 
     def late(forecaster: Forecaster, streams: Sequence[Stream] = exact, **options: Any) -> Any:
         return _scores(forecaster, streams, first_cycle=_SECOND_HALF, **options)
 
-    short, whole = (_train(rows, [], base) for rows in (first.take(slice(_SHORT_LOG_ROWS)), first))
+    short, whole = (
+        _train(setting, rows, [], base) for rows in (first.take(slice(_SHORT_LOG_ROWS)), first)
+    )
     _table(
         "a new team, second halves",
         [
             ("plain rules", late(base, whose="plain")),
             ("networks alone", late(_without_graph(base))),
             ("with the graph", late(base)),
+            ("learning", late(base, learn=True)),
             *((f"learning, r_a = {r}", late(base, learn=True, restarts=r)) for r in _RESTARTS),
             (f"trained on {_SHORT_LOG_ROWS} of its rows", late(short)),
             ("trained on one of its matches", late(whole)),
@@ -174,9 +166,19 @@ def _speed(rows: Dataset) -> None:
     say_table(("predict with the whole scene", "p50 µs", "p99 µs"), cells)
 
 
-def run(setting: Setting) -> None:
+def add_options(parser: argparse.ArgumentParser) -> None:
+    """Let one table be made alone."""
+    parser.add_argument("--only", choices=("known", "new", "speed"), help="one of the tables")
+
+
+def run(setting: Setting, only: str | None = None) -> None:
     """Print the tables of docs/forecast.md."""
-    recordings = _Recordings(setting)
-    _known_teams(recordings)
-    _new_team(recordings)
-    _speed(Dataset.join(list(recordings.held_out.values())))
+    games = {
+        team: setting.rows(f"champions/*{name}*", team).games() for team, name in _CHAMPIONS.items()
+    }
+    if only in (None, "known"):
+        _known_teams(setting, games)
+    if only in (None, "new"):
+        _new_team(setting, games[_STRANGER])
+    if only in (None, "speed"):
+        _speed(Dataset.join([own[-1] for own in games.values()]))

@@ -49,7 +49,7 @@ class ForecastScores:
     def __init__(self) -> None:
         self._energies: dict[str, list[tuple[float, float]]] = {name: [] for name in _PATHS}
         self._releases: list[tuple[float, float, float]] = []
-        self._receivers: list[tuple[bool, bool]] = []
+        self._receivers: list[tuple[float, float]] = []
 
     def add(self, stream: Stream, number: int, reply: Mapping[str, Any] | None) -> None:
         """Score the reply to a stream's query, if that is about a row and has a forecast."""
