@@ -7,21 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from agent_bridge.model import OpponentModel, Session
+from agent_bridge.model import OpponentModel
+from agent_bridge.report.answers import ask, rounded
 from agent_bridge.report.held_out import HeldOut
 from agent_bridge.report.spells import Play, reaches
-from agent_bridge.streams import dataset_queries, query_arguments
 from dribblecast_jit import Array
 from logparse.datasets.dataset import Dataset
 from logparse.physics.kicks import KEEP, PASS, SHOT
-from logparse.physics.state import ACTIONS, BODY, BX, PVX, PX
+from logparse.physics.state import BODY, BX, PVX, PX
 
 LEAST_CYCLES, MOST_CYCLES = 10, 600
 """A spell that is shorter or longer is not listed."""
 
 _MOST_SPELLS = 48
 _CYCLES_IN_ALL = 2400
-_CASES = 3
 _OUTCOMES = {
     "lost": "lost", "goal": "goal", "caught": "caught by the keeper", "out": "out of play",
     "stopped": "play stopped", "passed": "left to number {}",
@@ -69,13 +68,8 @@ def _outcome(spell: Any) -> str:
     return f"{'shot' if spell['kind'] == SHOT else 'pass'}, {ending}"
 
 
-def rounded(values: Any, digits: int = 2) -> Any:
-    """Numbers as nested lists that print short."""
-    return np.round(np.asarray(values, float), digits).tolist()
-
-
 def _episode(model: OpponentModel, rows: Dataset, spell: Any) -> dict[str, Any]:
-    session, steps, queries = Session(), [], dataset_queries(rows)
+    steps, answers = [], ask(model, rows)
     cycles, states = rows["cycle"].tolist(), rows.states
     # Each row stands for the cycles up to the next row, and the last for those to the spell's end.
     spans = [*np.diff(cycles), int(np.nan_to_num(rows["ends_in"][-1]))]
@@ -89,7 +83,7 @@ def _episode(model: OpponentModel, rows: Dataset, spell: Any) -> dict[str, Any]:
                 "state": rounded(state),
                 "did": rows["action"][row],
                 **_players(rows, row),
-                "said": _said(model, session, queries[row]),
+                "said": answers[row],
             }
         )
         paths = np.hstack([rows[name][row] for name in ("player_path", "ball_path")]) + state[:PVX]
@@ -135,13 +129,3 @@ def _players(rows: Dataset, row: int) -> dict[str, Any]:
     nearest = [[x, y, -1] for x, y, _ in _numbered(rows.defenders[row])]
     ours = _numbered(rows["teammates"][row]) or nearest
     return {"ours": ours, "theirs": _numbered(rows["opponents"][row])}
-
-
-def _said(model: OpponentModel, session: Session, query: Any) -> dict[str, Any]:
-    answer = model.predict(**query_arguments(query), session=session)
-    cases = [
-        {"distance": rounded(case.distance), "action": case.action, "state": rounded(case.state)}
-        for case in model.explain(_CASES)
-    ]
-    probs = [answer.probs[action] for action in ACTIONS]
-    return {"action": answer.action, "probs": rounded(probs), "cases": cases}

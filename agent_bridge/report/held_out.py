@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from agent_bridge.config import load_config
+from agent_bridge.evaluation.held_out import seen_rows
 from agent_bridge.evaluation.in_process import evaluate
 from agent_bridge.evaluation.metrics import Scored
-from agent_bridge.model import OpponentModel
+from agent_bridge.model import OpponentModel, load_model
 from agent_bridge.report.spells import game_numbers
 from agent_bridge.streams import exact_stream
 from agent_bridge.training.train import train
@@ -42,16 +43,23 @@ def predict_held_out(dataset: Dataset, tick: Callable[[], object]) -> HeldOut:
     folds = [fold_of == fold for fold in range(fold_of.max() + 1)]
     order = np.argsort(np.argsort(fold_of, kind="stable"))
     config = dataclasses.replace(load_config(), effort=_EFFORT)
-    fewest = min(int((~fold).sum()) for fold in folds)
-    curve = []
+    shipped = load_model()
+    afresh = bool(seen_rows(shipped, dataset).any())
+    fewest, curve = min(int((~fold).sum()) for fold in folds), []
     for limit in (*(rows for rows in CURVE_ROWS if rows < fewest), _MOST_TRAINING_ROWS):
         models, parts, sizes = [], [], []
         for fold in folds:
             known = dataset.take(np.flatnonzero(~fold)[:limit])
-            models.append(train(known, config, base=None, views=False, advice=False))
-            parts.append(evaluate(models[-1], [exact_stream(dataset.take(fold))]))
+            model = train(
+                known, config, base=None if afresh else shipped, views=False, advice=False,
+                forecast=limit == _MOST_TRAINING_ROWS,
+            )  # fmt: skip
+            parts.append(evaluate(model, [exact_stream(dataset.take(fold))]))
+            # Advice takes minutes to learn and is not scored, so it is always the shipped model's.
+            trained = model.trained._replace(adviser=shipped.trained.adviser)
+            models.append(OpponentModel(config, trained))
             sizes.append(len(known))
             tick()
         scored = Scored.join(parts).take(order)
         curve.append({"rows": round(np.mean(sizes)), "error": scored.wrong.mean()})
-    return HeldOut(scored, models, fold_of, curve, True)
+    return HeldOut(scored, models, fold_of, curve, afresh)

@@ -7,8 +7,8 @@ function thumbnail([px, py, bx, by, , , bvx, bvy, body], reach, ...caption) {
     [...figure(0, 0, -90, reach, COLOURS.theirs, 0.05), ball]), ...caption);
 }
 
-function adviceWords({ command, direction, moment, chance }, defender) {
-  const angle = Math.round(direction ?? moment ?? 0), way = angle ? `${Math.abs(angle)}° to his ${angle < 0 ? "left" : "right"}` : "straight ahead";
+function adviceWords({ command, angle, chance }, defender) {
+  const way = angle ? `${Math.abs(angle)}° to his ${angle < 0 ? "left" : "right"}` : "straight ahead";
   return ["Advice", defender?.[3] > 0 ? ` to number ${defender[3]}` : "", ": ", tag("b", {}, command), ` ${way}, with a ${percent(chance)} chance of winning the ball.`];
 }
 
@@ -22,7 +22,7 @@ function showSaid(said, step, { steps, reach, outcome }, silence) {
     tag("span", { class: `bar ${action}`, style: `width: ${100 * said.probs[k]}%` }), percent(said.probs[k])]));
   put("release", said.release === undefined ? "" : `${percent(said.release)} that he lets the ball go within three cycles.`,
     said.receiver ? ` If he passes, most likely to number ${said.receiver[0]} (${percent(said.receiver[1])}).` : "");
-  put("advice", ...said.advice ? adviceWords(said.advice, said.defender) : said.scenarios ? ["No advice in this cycle."] : []);
+  put("advice", ...said.advice ? adviceWords(said.advice, said.defender) : said.defender ? ["No advice: the defender cannot contest the ball."] : []);
   byId("similar").hidden = !said.cases;
   put("cases", ...said.cases ? [thumbnail(step.state, reach, "now"), ...said.cases.map((stored) =>
     thumbnail(stored.state, reach, actionWord(stored.action), tag("br"), `distance ${fixed(stored.distance, 1)}`))] : []);

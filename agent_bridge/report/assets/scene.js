@@ -33,7 +33,7 @@ function forecastShapes({ scenarios = [], advice, defender }, ball) {
       path([ball, ...places], SCENARIO_COLOURS[kind], 0.08 + 0.5 * p), disc(...places.at(-1), 0.2 + 0.4 * p, SCENARIO_COLOURS[kind])),
     `${kind}, ${percent(p)}`));
   if (!advice || !defender) return paths;
-  const [x, y, body] = defender, way = body + (advice.direction ?? advice.moment ?? 0);
+  const [x, y, body] = defender, way = body + advice.angle;
   return [...paths, shape("g", { class: "advice" }, disc(x, y, 1.15, "none", ADVICE_COLOUR, 0.2),
     arrow(...polar(1.15, way, [x, y]), ...polar(3.6, way, [x, y]), ADVICE_COLOUR, 0.25, 1, advice.command === "turn" ? { "stroke-dasharray": 0.3 } : {}))];
 }
