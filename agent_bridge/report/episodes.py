@@ -10,6 +10,7 @@ import numpy as np
 from agent_bridge.model import OpponentModel
 from agent_bridge.report.answers import ask, rounded
 from agent_bridge.report.held_out import HeldOut
+from agent_bridge.report.sidecars import Sidecars
 from agent_bridge.report.spells import Play, reaches
 from dribblecast_jit import Array
 from logparse.datasets.dataset import Dataset
@@ -27,10 +28,12 @@ _OUTCOMES = {
 }  # fmt: skip
 
 
-def describe_episodes(held_out: HeldOut, play: Play) -> list[dict[str, Any]]:
-    """A choice of spells; first those in which he carries the ball farthest."""
+def describe_episodes(held_out: HeldOut, play: Play, sidecars: Sidecars) -> list[dict[str, Any]]:
+    """A choice of spells; recorded ones first, and then those in which he carries it farthest."""
     episodes, dataset = [], held_out.scored.truth
-    for spell in sorted(_choose(play.spells), key=lambda spell: -play.spells["advance"][spell]):
+    recorded = np.bincount(play.spell_of_row, sidecars.covered(dataset)) > 0
+    chosen = _choose(play.spells, recorded)
+    for spell in chosen[np.lexsort((-play.spells["advance"][chosen], ~recorded[chosen]))]:
         rows = np.flatnonzero(play.spell_of_row == spell)
         fold, *more = np.unique(held_out.model_of_row[rows])
         if more:  # It runs from one third of a game into the next, so every model knows a part.
@@ -38,17 +41,18 @@ def describe_episodes(held_out: HeldOut, play: Play) -> list[dict[str, Any]]:
         model = held_out.models[fold]
         episode = _episode(model, dataset.take(rows), play.spells[spell])
         _add_end(episode["steps"], dataset, rows[-1])
+        sidecars.add_to(episode)
         episodes.append(episode)
     return episodes
 
 
-def _choose(spells: Array) -> list[int]:
+def _choose(spells: Array, recorded: Array) -> Array:
     """Each player in turn gets his longest spell with an outcome that he has not shown yet."""
     fitting = np.flatnonzero((spells["cycles"] >= LEAST_CYCLES) & (spells["cycles"] <= MOST_CYCLES))
-    longest = fitting[np.argsort(-spells["cycles"][fitting], kind="stable")]
+    longest = fitting[np.lexsort((-spells["cycles"][fitting], ~recorded[fitting]))]
     varied = longest[np.argsort(_repeats(spells[longest][["unum", "kind", "ending"]]), stable=True)]
     chosen = varied[np.argsort(_repeats(spells["unum"][varied]), stable=True)][:_MOST_SPELLS]
-    return chosen[np.cumsum(spells["cycles"][chosen]) <= _CYCLES_IN_ALL].tolist()
+    return chosen[np.cumsum(spells["cycles"][chosen]) <= _CYCLES_IN_ALL]
 
 
 def _repeats(values: Array) -> Array:

@@ -6,7 +6,7 @@ import html
 import json
 import os
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,11 @@ from tqdm import tqdm
 from agent_bridge.errors import DribblecastError
 from agent_bridge.evaluation.intervals import Share
 from agent_bridge.evaluation.metrics import summarise
+from agent_bridge.recordings import Recorded
 from agent_bridge.report import episodes, habits, players, spells
 from agent_bridge.report.findings import find
 from agent_bridge.report.held_out import CURVE_ROWS, FOLDS, predict_held_out
+from agent_bridge.report.sidecars import Sidecars
 from logparse.datasets.dataset import Dataset
 from logparse.formats.atomic import replace_atomically
 
@@ -27,16 +29,24 @@ _LEAST_ROWS = 20
 
 
 def write_report(
-    dataset: Dataset, team: str, path: str | os.PathLike[str], *, progress: bool = False
+    dataset: Dataset,
+    team: str,
+    path: str | os.PathLike[str],
+    *,
+    recorded: Sequence[Recorded] = (),
+    progress: bool = False,
 ) -> None:
-    """Write the page for one team's rows. It loads nothing, and runs no script but its own."""
+    """Write the page for one team's rows. It loads nothing, and runs no script but its own.
+
+    `recorded`, from `read_recordings`, adds what our own sidecars saw and said.
+    """
     if len(dataset) < _LEAST_ROWS:
         raise DribblecastError(
             f"{len(dataset)} rows are too few for a report; it takes {_LEAST_ROWS}"
         )
     fits = FOLDS * (len(CURVE_ROWS) + 1)
     with tqdm(desc="training", total=fits, disable=None if progress else True, leave=False) as bar:
-        content = _content(dataset, bar.update)
+        content = _content(dataset, Sidecars(recorded), bar.update)
     data = json.dumps(content, separators=(",", ":"), default=_plain, allow_nan=False)
     script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in _SCRIPTS)])
     page = string.Template(_asset("report.html")).substitute(
@@ -62,7 +72,7 @@ def _plain(value: Any) -> Any:
     return value.tolist()
 
 
-def _content(dataset: Dataset, tick: Callable[[], object]) -> dict[str, Any]:
+def _content(dataset: Dataset, sidecars: Sidecars, tick: Callable[[], object]) -> dict[str, Any]:
     """All that the page's script draws."""
     held_out, play = predict_held_out(dataset, tick), spells.read_play(dataset)
     figures = players.describe_players(held_out.scored, play)
@@ -75,7 +85,8 @@ def _content(dataset: Dataset, tick: Callable[[], object]) -> dict[str, Any]:
         "findings": [finding._asdict() for finding in findings],
         "claims_tried": tried,
         "players": figures,
-        "episodes": episodes.describe_episodes(held_out, play),
+        "episodes": episodes.describe_episodes(held_out, play, sidecars),
+        "sidecars": sidecars.scores(),
         "trust": {
             "scores": {name: scores[name] for name in shown},
             "curve": held_out.curve,

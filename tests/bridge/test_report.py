@@ -12,10 +12,11 @@ from selenium.webdriver.support.select import Select
 
 from agent_bridge.report.page import write_report
 from logparse import Dataset
-from support import DATA, program, written
+from support import DATA, MATCH, program, written
 
 NAME = "</script><img src=x onerror=alert(1)>$script&amp;"
 LONG_SPELL = 70
+RECORDING = DATA / "match-v1.recording"
 
 
 @pytest.fixture(scope="module")
@@ -225,3 +226,24 @@ def test_rows_without_sequels_give_the_rest_and_say_why(page, tmp_path):
     assert find(page, "#no-sequels").is_displayed() and not find(page, "#passes").is_displayed()
     assert "too small" in find(page, "#findings-note").text
     assert "only one game" in find(page, "#method").text
+
+
+def test_a_recording_shows_what_our_sidecar_saw_and_said(page, cli, tmp_path):
+    cli("report", MATCH, RECORDING, "--team", "HeliosBase", "-o", tmp_path / "ours.html")
+    page.get((tmp_path / "ours.html").as_uri())
+    assert each(page, "#sidecar-scores td")[:4] == ["match-v1", "40", "1", "39"]
+    Select(find(page, "#episode")).select_by_index(
+        next(k for k, text in enumerate(each(page, "#episode option")) if "cycle 94 " in text)
+    )
+    assert find(page, "#verdict").text.startswith("Cycle 94: predicted kick")
+    assert each(page, "#scene .sight")
+    Select(find(page, "#source")).select_by_visible_text("The report\u2019s model")
+    assert not each(page, "#scene .sight")
+
+
+def test_recordings_that_do_not_fit_are_refused(cli, tmp_path):
+    output = ("-o", tmp_path / "page.html")
+    assert "beside the recordings" in cli("report", RECORDING, "--team", "A", *output, code=1)
+    assert "shows the dribblers" in cli(
+        "report", MATCH, RECORDING, "--team", "CyrusBase", *output, code=1
+    )

@@ -13,10 +13,10 @@ function adviceWords({ command, angle, chance }, defender) {
 }
 
 function showSaid(said, step, { steps, reach, outcome }, silence) {
-  byId("said").hidden = !said;
+  byId("said").hidden = !said?.action;
   const did = step.did ? ["did ", actionWord(step.did)] : [step === steps.at(-1) ? outcome
     : step.over ? "the ball is on its way" : "no single kick, dash or turn"];
-  if (!said) return put("verdict", `Cycle ${step.cycle}: `, ...did, step.did ? silence : "");
+  if (!said?.action) return put("verdict", `Cycle ${step.cycle}: `, ...did, said ? "; the answer came too late" : step.did ? silence : "");
   put("verdict", `Cycle ${step.cycle}: predicted `, actionWord(said.action), ", ", ...did, step.did ? step.did === said.action ? " (right)" : " (wrong)" : "");
   table("probs", ["Next action", "", "Chance"], ACTIONS.map((action, k) => [actionWord(action),
     tag("span", { class: `bar ${action}`, style: `width: ${100 * said.probs[k]}%` }), percent(said.probs[k])]));
@@ -58,7 +58,7 @@ function setUpEpisodes(onChoice) {
     byId("episode").value = index;
     slider.max = episode.steps.length - 1;
     const sidecars = [...new Set(episode.steps.flatMap((step) => Object.keys(step.sidecars ?? {})))];
-    put("source", ...sidecars.map((name) => tag("option", { value: name }, `Our sidecar: ${name}`)), tag("option", { value: "" }, "The report’s model"));
+    put("source", ...sidecars.map((name) => tag("option", { value: name }, name)), tag("option", { value: "" }, "The report’s model"));
     byId("source").hidden = sidecars.length === 0;
     onChoice(index);
     stepTo(0);

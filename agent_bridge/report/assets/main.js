@@ -27,6 +27,7 @@ put("player", ...data.players.map(({ unum }) => tag("option", { value: unum ?? "
 byId("player").onchange = ({ target }) => choose(data.players[target.selectedIndex].unum);
 
 showFindings(choose);
+showSidecars();
 showTrust();
 const markPlayer = showPlayers(choose);
 const listEpisodes = setUpEpisodes((episode) => {

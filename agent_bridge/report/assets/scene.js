@@ -1,6 +1,6 @@
 // One cycle of a spell, drawn on the pitch.
 const SCENARIO_COLOURS = { keep: "#1d63c4", pass: "#d9480f", shot: "#a21caf" };
-const ADVICE_COLOUR = "#0f766e", VIEW = [45, 33];
+const ADVICE_COLOUR = "#0f766e", SIGHT_COLOUR = "#be185d", VIEW = [45, 33];
 const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 
 // The view rests on the middle of the spell, and moves only to keep the ball well inside.
@@ -38,9 +38,9 @@ function forecastShapes({ scenarios = [], advice, defender }, ball) {
     arrow(...polar(1.15, way, [x, y]), ...polar(3.6, way, [x, y]), ADVICE_COLOUR, 0.25, 1, advice.command === "turn" ? { "stroke-dasharray": 0.3 } : {}))];
 }
 
-function sightShapes({ state: [px, py, bx, by], theirs, ours }) {
-  const ghost = ([x, y], size) => disc(x, y, size, "none", "#be185d", 0.12, { "stroke-dasharray": 0.25 });
-  return shape("g", { class: "sight" }, ...[[px, py], ...theirs, ...ours].map((place) => ghost(place, 0.9)), ghost([bx, by], 0.4));
+function sightShapes({ state: [px, py, bx, by], seen }) {
+  const ghost = ([x, y], size) => disc(x, y, size, "none", SIGHT_COLOUR, 0.1, { "stroke-dasharray": 0.25 });
+  return shape("g", { class: "sight" }, ...[[px, py], ...seen].map((place) => ghost(place, 0.9)), ghost([bx, by], 0.4));
 }
 
 // `said` is the forecast to draw: the report's own, or what one of our sidecars saw and answered.
@@ -54,7 +54,7 @@ function drawScene({ steps, unum, reach }, at, said) {
     others(steps, at, 0.75), ...said ? forecastShapes(said, said.state?.slice(2, 4) ?? step.ball) : [],
     disc(...step.player, reach, "#facc1540", COLOURS.ink, 0.04),
     ...step.body === undefined ? [] : [line(...step.player, ...polar(reach + 0.3, step.body, step.player), COLOURS.ink, 0.12)],
-    shirt(...step.player, unum, 0.62, COLOURS.theirs, COLOURS.ink), football(step.ball, 0.27), ...said?.theirs ? [sightShapes(said)] : [],
+    shirt(...step.player, unum, 0.62, COLOURS.theirs, COLOURS.ink), football(step.ball, 0.27), ...said?.seen ? [sightShapes(said)] : [],
     ...bearings(box, 5)]);
   draw(byId("overview"), [-56, -39, 112, 78], [grass(), markings("white", 0.4), others(steps, at, 1.9),
     shirt(...step.player, unum, 2.3, COLOURS.theirs, COLOURS.ink), football(step.ball, 0.9),
@@ -64,5 +64,5 @@ function drawScene({ steps, unum, reach }, at, said) {
     [stroke(COLOURS.ink, { "stroke-dasharray": "0.35 0.45" }), "the ball’s real path"],
     ...Object.entries(SCENARIO_COLOURS).map(([kind, colour]) => [stroke(colour), `forecast: ${kind}`]),
     [disc(0, 0, 0.7, "none", ADVICE_COLOUR, 0.3), "the advised defender"],
-    ...said?.theirs ? [[disc(0, 0, 0.7, "none", "#be185d", 0.25, { "stroke-dasharray": 0.4 }), "what our player saw"]] : []]));
+    ...said?.seen ? [[disc(0, 0, 0.7, "none", SIGHT_COLOUR, 0.25, { "stroke-dasharray": 0.4 }), "what our player saw"]] : []]));
 }

@@ -1,4 +1,4 @@
-// How far the model can be trusted.
+// How far the model can be trusted, and how our sidecars did.
 
 // Each axis is { title, ticks, place, words }, where place maps a value into 0..1.
 function chart(id, across, up, points, [[x1, y1], [x2, y2]], referenceName) {
@@ -24,6 +24,12 @@ function showCurve(curve, rule) {
   };
   chart("curve", across, shareAxis("error", top), curve.map(({ rows, error }) => [rows, error, percent(error, 1)]),
     [[first, rule], [last, rule]], "simple rule");
+}
+
+function showSidecars() {
+  byId("sidecars").hidden = data.sidecars.length === 0;
+  table("sidecar-scores", ["Sidecar", "Asked", "Too late", "Scored", "Error"],
+    data.sidecars.map(({ name, asked, missed, error }) => [name, fixed(asked), fixed(missed), fixed(error.of), shareCell(error, 1)]));
 }
 
 function showTrust() {
