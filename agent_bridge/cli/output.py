@@ -4,23 +4,23 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TextIO
 
 
-def _harmless(text: str) -> str:
-    return re.sub(
-        r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text
-    )
+def _write(text: str, stream: TextIO) -> None:
+    harmless = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: ascii(match[0])[1:-1], text)
+    encoding = stream.encoding or "utf-8"
+    print(harmless.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
 
 def say(text: str = "") -> None:
     """A line of the result."""
-    print(_harmless(text), flush=True)
+    _write(text, sys.stdout)
 
 
 def note(text: str) -> None:
     """A line beside the result."""
-    print(_harmless(text), file=sys.stderr, flush=True)
+    _write(text, sys.stderr)
 
 
 def say_json(value: Any) -> None:

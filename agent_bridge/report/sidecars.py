@@ -44,7 +44,7 @@ class Sidecars:
         return mask
 
     def add_to(self, episode: dict[str, Any]) -> None:
-        """Give an episode's steps the `sidecars` of those who came nearest to the ball."""
+        """Give an episode and its steps the `sidecars` that came nearest to the ball."""
         steps = {step["cycle"]: step for step in episode["steps"]}
         found = []
         for name, records in self._by_name.items():
@@ -59,7 +59,9 @@ class Sidecars:
                     gaps = np.linalg.norm(_places(queries[asked]) - balls, axis=1)
                     found.append((np.nan_to_num(gaps, nan=np.inf).min(), name, record, asked))
         found.sort(key=lambda entry: entry[0])
-        for _, name, record, asked in found[:_SHOWN_IN_A_SPELL]:
+        nearest = found[:_SHOWN_IN_A_SPELL]
+        episode["sidecars"] = list(dict.fromkeys(name for _, name, _, _ in nearest))
+        for _, name, record, asked in nearest:
             for k in asked:
                 step = steps[record.stream.queries["cycle"][k]]
                 step.setdefault("sidecars", {})[name] = _exchange(record, k)

@@ -1,3 +1,4 @@
+import io
 import json
 import random
 import shutil
@@ -8,6 +9,7 @@ import threading
 
 import pytest
 
+from agent_bridge.cli.output import say
 from agent_bridge.errors import DribblecastError, import_extra
 from agent_bridge.lab.connection import Trainer
 from agent_bridge.lab.drill import run_drill
@@ -104,6 +106,12 @@ def test_a_team_name_cannot_steer_the_terminal(cli, tmp_path):
     assert "\x1b" not in cli(
         "inspect", written(tmp_path / "a.rcg", "ULG5\n(team 1 \x1b[2J B 0 0)\n")
     )
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    say("Zoë \udce9")
+    assert terminal.buffer.getvalue() == b"Zo\\xeb \\udce9\n"
 
 
 def test_a_missing_extra_names_the_install_command():

@@ -27,8 +27,8 @@ def rows(match, drill):
         "cycle": np.arange(LONG_SPELL),
         "episode": np.zeros(LONG_SPELL, int),
         "unum": np.ones(LONG_SPELL, int),
-        "px": np.linspace(54, -54, LONG_SPELL),
-        "bx": np.linspace(54, -54, LONG_SPELL) + np.resize([0.5, 4.5, -4.5], LONG_SPELL),
+        "px": (run := np.linspace(54, -54, LONG_SPELL, dtype=np.float32)),
+        "bx": run + np.resize(np.float32([0.5, 4.5, -4.5]), LONG_SPELL),
     }
     long["by"] = long["py"]
     return Dataset.join([renamed, Dataset(long)])

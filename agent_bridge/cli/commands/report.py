@@ -6,7 +6,6 @@ from agent_bridge.cli.inputs import check_output
 from agent_bridge.cli.options import add_inputs, add_output
 from agent_bridge.cli.output import say
 from agent_bridge.cli.recorded import read_rows_and_recordings
-from agent_bridge.recordings import recording_files
 from agent_bridge.report.page import write_report
 
 
@@ -18,7 +17,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     """Write a scouting report."""
-    check_output(options, recording_files(options.inputs))
+    check_output(options)
     dataset, recorded = read_rows_and_recordings(options)
     team = " + ".join(dict.fromkeys(options.team))
     write_report(dataset, team, options.output, recorded=recorded, progress=True)

@@ -57,7 +57,7 @@ function setUpEpisodes(onChoice) {
     episode = data.episodes[index];
     byId("episode").value = index;
     slider.max = episode.steps.length - 1;
-    const sidecars = [...new Set(episode.steps.flatMap((step) => Object.keys(step.sidecars ?? {})))];
+    const { sidecars } = episode;
     put("source", ...sidecars.map((name) => tag("option", { value: name }, name)), tag("option", { value: "" }, "The report’s model"));
     byId("source").hidden = sidecars.length === 0;
     onChoice(index);
