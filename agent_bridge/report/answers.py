@@ -11,7 +11,7 @@ from agent_bridge.streams import dataset_queries, query_arguments
 from logparse.datasets.dataset import Dataset
 from logparse.physics.state import ACTIONS
 
-HORIZON = 10
+_HORIZON = 10
 _SCENARIOS = 6
 _CASES = 3
 
@@ -28,7 +28,9 @@ def ask(model: OpponentModel, rows: Dataset) -> list[dict[str, Any]]:
         request = query_arguments(query)
         if np.isfinite(defender).all():
             request["defender"] = defender.tolist()
-        reply = model.predict(**request, session=session).as_dict()
+        reply = model.predict(
+            **request, session=session, horizon=_HORIZON, scenarios=_SCENARIOS
+        ).as_dict()
         cases = [
             {"distance": rounded(c.distance, 1), "action": c.action, "state": rounded(c.state)}
             for c in model.explain(_CASES)

@@ -24,9 +24,9 @@ def rows(match, drill):
     """A match, and a game of one long spell in which the ball and he leave every map."""
     renamed = Dataset({**match.columns, "game": np.full(len(match), NAME)})
     long = drill.take(slice(LONG_SPELL)).columns | {
-        "cycle": np.arange(LONG_SPELL),
-        "episode": np.zeros(LONG_SPELL, int),
-        "unum": np.ones(LONG_SPELL, int),
+        "cycle": np.arange(LONG_SPELL, dtype=np.int32),
+        "episode": np.zeros(LONG_SPELL, np.int32),
+        "unum": np.ones(LONG_SPELL, np.int32),
         "px": (run := np.linspace(54, -54, LONG_SPELL, dtype=np.float32)),
         "bx": run + np.resize(np.float32([0.5, 4.5, -4.5]), LONG_SPELL),
     }
@@ -200,6 +200,9 @@ def test_a_spell_shows_everybody_and_runs_to_its_end(page):
     assert find(page, "#verdict").text.startswith(f"Cycle {first + 1}: predicted")
     assert len(each(page, "#overview .shirt")) == 22
     assert len(each(page, "#cases svg")) == 4
+    assert each(page, "#scene .scenario") and each(page, "#scene .real")
+    assert "lets the ball go" in find(page, "#release").text
+    assert each(page, "#scene .advice") and "chance of winning" in find(page, "#advice").text
     find(page, "#step").send_keys(Keys.END)
     assert find(page, "#verdict").text == f"Cycle {first + length(title) - 1}: lost"
 
