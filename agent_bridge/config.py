@@ -28,7 +28,11 @@ def _between(section: str, low: float, high: float) -> Any:
 
 @dataclass(frozen=True)
 class Config:
-    """Every setting. `configs/default.toml` explains them and holds their defaults."""
+    """Every setting. `configs/default.toml` explains them and holds their defaults.
+
+    >>> dataclasses.replace(load_config("paper"), restarts=10).vote
+    'majority'
+    """
 
     features: str = _among("encoder", "body", "raw")
     effort: float = _between("encoder", 0.01, 10.0)

@@ -71,6 +71,15 @@ def exact_stream(dataset: Dataset, *, streamed: bool = True, scene: bool = True)
     return Stream(queries, np.arange(len(dataset)), dataset)
 
 
+def view_files(sources: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """The files among the sources, and the tables in those that are folders."""
+    return [
+        file
+        for source in map(Path, sources)
+        for file in (sorted(source.glob("*.[cC][sS][vV]*")) if source.is_dir() else [source])
+    ]
+
+
 def view_streams(
     dataset: Dataset,
     sources: Iterable[str | os.PathLike[str]],
@@ -84,11 +93,7 @@ def view_streams(
     A file belongs to the game of the same name, or to the only game if it is the only file.
     Without `every_game`, it is enough that some game has one.
     """
-    files = [
-        file
-        for source in map(Path, sources)
-        for file in (sorted(source.glob("*.[cC][sS][vV]*")) if source.is_dir() else [source])
-    ]
+    files = view_files(sources)
     by_name, games, streams = {game_name(file): file for file in files}, dataset.games(), []
     for game in games:
         name = str(game["game"][0])

@@ -10,7 +10,7 @@ import numpy as np
 
 from agent_bridge.errors import import_extra
 from agent_bridge.model.batch import features_of, keys_of, tracks_of
-from agent_bridge.model.encoder import Encoder, Reader, encode_track
+from agent_bridge.model.encoder import BoundEncoder, Encoder, encode_track
 from agent_bridge.model.features import describe
 from agent_bridge.model.queries import make_queries
 from benchmarks.harness import timed
@@ -34,19 +34,19 @@ class Rival(NamedTuple):
 
 
 @numba.njit(_nrt=False)
-def _features(state: Array, track: Array, thought: Array, picks: Array, out: Array) -> None:
+def _features(state: Array, track: Array, encoding: Array, picks: Array, out: Array) -> None:
     copy_into(track[0].query.state, state)
     copy_into(track[0].estimate, state)
-    describe(track[0], thought[0].physics, thought[0].features)
+    describe(track[0], encoding[0].physics, encoding[0].features)
     for k in range(len(picks)):
-        out[0, k] = thought[0].features.values[picks[k]]
+        out[0, k] = encoding[0].features.values[picks[k]]
 
 
 @numba.njit(_nrt=False)
-def _key(state: Array, track: Array, reader: Reader, out: Array) -> None:
+def _key(state: Array, track: Array, bound: BoundEncoder, out: Array) -> None:
     copy_into(track[0].query.state, state)
     copy_into(track[0].estimate, state)
-    encode_track(reader, track[0], out[0])
+    encode_track(bound, track[0], out[0])
 
 
 @numba.njit(_nrt=False)
@@ -79,9 +79,9 @@ def build_rivals(dataset: Dataset, encoder: Encoder, encoder_s: float) -> list[R
     """
     physics, names, labels = make_physics(), encoder.network.inputs, dataset.actions
     tracks = tracks_of(make_queries(dataset.states, exact=True), physics)
-    rows, reader = features_of(tracks, physics, names), encoder.reader(physics)
-    features = _one_row(_features, len(names), reader.thought, reader.runner.picks)
-    key, (keys, keys_s) = _one_row(_key, encoder.key_size, reader), timed(keys_of, encoder, rows)
+    rows, bound = features_of(tracks, physics, names), encoder.bind(physics)
+    features = _one_row(_features, len(names), bound.encoding, bound.runner.picks)
+    key, (keys, keys_s) = _one_row(_key, encoder.key_size, bound), timed(keys_of, encoder, rows)
     indexes = [build(keys, labels, key) for build in (_hnswlib, _faiss, _kd_tree)]
     return [
         *(build(rows, labels, features) for build in (_lightgbm, _onnx)),

@@ -105,6 +105,10 @@ class BoundaryForest(Estimator):
 
     max_children: the paper's k. A node with that many children cannot end a descent.
     The other parameters are those of `BoundaryGraph`.
+
+    >>> forest = BoundaryForest(5).fit([[0, 0], [0, 1], [5, 5]], ["near", "near", "far"])
+    >>> forest.predict([[1, 1], [4, 6]]).tolist()
+    ['near', 'far']
     """
 
     def __init__(

@@ -30,6 +30,10 @@ class BoundaryGraph(Estimator):
         stored if any of its 16 nearest has another label. This helps `kneighbors` greatly.
     keep_all: store every row, for retrieval.
     max_degree, max_nodes: bounds on memory. At `max_nodes`, the oldest node gives way.
+
+    >>> graph = BoundaryGraph().fit([[0, 0], [0, 1], [5, 5]], ["near", "near", "far"])
+    >>> graph.predict([[1, 1], [4, 6]]).tolist()
+    ['near', 'far']
     """
 
     def __init__(

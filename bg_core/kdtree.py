@@ -24,7 +24,14 @@ class Neighbours(NamedTuple):
 
 
 class KDTree:
-    """Exact Euclidean search. A point consists of objects of `object_size` numbers each."""
+    """Exact Euclidean search. A point consists of objects of `object_size` numbers each.
+
+    >>> tree = KDTree([[0, 0], [3, 4]])
+    >>> tree.insert([9, 9])
+    >>> found = tree.query([3, 0], 2)
+    >>> found.ids.tolist(), found.distances.tolist()
+    ([0, 1], [3.0, 4.0])
+    """
 
     def __init__(self, points: ArrayLike, object_size: int = 1) -> None:
         """Build a balanced tree of a (points, dimensions) matrix, which may have no rows."""

@@ -1,17 +1,17 @@
 """What `eval`, `replay` and `demo` share: the streams that they send, and their printed scores."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from agent_bridge.cli.inputs import read_rows
 from agent_bridge.cli.options import add_inputs, add_json, between
-from agent_bridge.cli.output import say, say_json, say_table
+from agent_bridge.cli.output import note, say, say_json, say_table
 from agent_bridge.config import MAX_RESTARTS
 from agent_bridge.errors import DribblecastError
 from agent_bridge.recordings import read_recordings, recording_files
-from agent_bridge.streams import Stream, exact_stream, view_streams
+from agent_bridge.streams import Stream, exact_stream, view_files, view_streams
 from logparse import Dataset, LogError
 from logparse.formats.finding import find_inputs
 
@@ -35,7 +35,9 @@ def add_scoring(parser: ArgumentParser) -> None:
         help="send these views or sidecars' recordings (a file or a folder) in place of the rows",
     )
     parser.add_argument(
-        "--no-history", action="store_true", help="send each state alone, as its nine numbers"
+        "--no-history",
+        action="store_true",
+        help="send each state alone: no cycle, nor for exact ones a scene",
     )
     parser.add_argument(
         "--no-scene", action="store_true", help="send neither the other players nor his reach"
@@ -51,10 +53,9 @@ def add_scoring(parser: ArgumentParser) -> None:
 
 def read_games(options: Namespace) -> Dataset:
     """The rows of the inputs. Sidecars' recordings among them count as `--views`."""
-    recordings = [path for path in options.inputs if recording_files([path])]
-    if recordings:
+    if recordings := recording_files(options.inputs):
         options.views = [*(options.views or ()), *recordings]
-        options.inputs = [p for p in options.inputs if p not in recordings or _holds_logs(p)]
+        options.inputs = [p for p in options.inputs if not recording_files([p]) or _holds_logs(p)]
     if not options.inputs:
         raise DribblecastError("give the game's log too; it tells what the dribblers really did")
     return read_rows(options).dataset
@@ -67,13 +68,26 @@ def _holds_logs(path: Path) -> bool:
         return False
 
 
+def recorded_streams(dataset: Dataset, sources: Sequence[Path], **options: bool) -> list[Stream]:
+    """Those of all tables of views and all sidecars' recordings. `options` are `view_streams`'s."""
+    recordings = recording_files(sources)
+    tables = [
+        source
+        for source in sources
+        if not recording_files([source]) or (source.is_dir() and view_files([source]))
+    ]
+    recorded = read_recordings(dataset, recordings) if recordings else []
+    streams = view_streams(dataset, tables, **options) if tables else []
+    return streams + [each.stream for each in recorded]
+
+
 def read_streams(options: Namespace, dataset: Dataset) -> list[Stream]:
     """The rows, or the recorded views of them."""
     sent = {"streamed": not options.no_history, "scene": not options.no_scene}
-    if recording_files(options.views or ()):
-        return [recorded.stream for recorded in read_recordings(dataset, options.views)]
+    if not all(sent.values()) and recording_files(options.views or ()):
+        raise DribblecastError("a recording is sent as it was, without --no-history or --no-scene")
     if options.views:
-        return view_streams(dataset, options.views, **sent)
+        return recorded_streams(dataset, options.views, **sent)
     return [exact_stream(dataset, **sent)]
 
 
@@ -113,6 +127,8 @@ def say_headline(summary: Mapping[str, Any]) -> None:
 
 def say_scores(summary: Mapping[str, Any], as_json: bool) -> None:
     """Everything that `eval` and `replay` measure."""
+    for message in summary.get("warnings", {}).values():
+        note(f"warning: {message}")
     if as_json:
         say_json(summary)
         return

@@ -29,6 +29,8 @@ class Replayed(NamedTuple):
     labels: dict[str, int]
     """Consecutive rows, how many of them the sidecar labelled, and how many rightly."""
     learned: int
+    warnings: dict[str, str]
+    """The sidecar's, by their codes."""
 
     def summary(self) -> dict[str, Any]:
         """The figures of `eval`, and those of the wire."""
@@ -41,6 +43,7 @@ class Replayed(NamedTuple):
             "latency_ms": {f"p{rank}": float(np.percentile(answered, rank)) for rank in (50, 99)},
             "labels": self.labels,
             "learned": self.learned,
+            "warnings": self.warnings,
         }
 
 
@@ -64,7 +67,7 @@ def replay(
         learned = (probe.stats() or {}).get("learned", 0)
         answers = [blank(ANSWER, len(stream.queries)) for stream in streams]
         labels = [np.full(len(stream.queries), -1) for stream in streams]
-        latencies = []
+        latencies, warnings = [], {}
         for game in dict.fromkeys(id(stream.dataset) for stream in streams):
             numbers = [
                 number for number, stream in enumerate(streams) if id(stream.dataset) == game
@@ -82,6 +85,8 @@ def replay(
                     forecasts.add(streams[number], row, reply)
                 if reply:
                     answers[number][row] = answer_of(reply)
+                    if "warning" in reply:
+                        warnings[reply["warning"]["code"]] = reply["warning"]["message"]
                     if "previous_action" in reply:
                         labels[number][row] = ACTIONS.index(reply["previous_action"])
                 tick()
@@ -89,7 +94,11 @@ def replay(
                 client.close()
         learned = (probe.stats() or {}).get("learned", learned) - learned
     return Replayed(
-        tie_to_truth(streams, answers), np.array(latencies), _count_labels(streams, labels), learned
+        tie_to_truth(streams, answers),
+        np.array(latencies),
+        _count_labels(streams, labels),
+        learned,
+        warnings,
     )
 
 
@@ -120,7 +129,7 @@ def answer_of(reply: Mapping[str, Any]) -> tuple[Any, ...]:
         "angle": angle, "powers": powers, "angles": angles,
         "action": ACTIONS.index(reply["action"]),
     }  # fmt: skip
-    return tuple(fields[name] for name in ANSWER.names or ())
+    return tuple(fields.get(name, np.nan) for name in ANSWER.names or ())
 
 
 def _count_labels(streams: Sequence[Stream], labels: Sequence[Array]) -> dict[str, int]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from agent_bridge.errors import DribblecastError
-from agent_bridge.model.encoder import Encoder, Reader, encode_features, encode_track
+from agent_bridge.model.encoder import BoundEncoder, Encoder, encode_features, encode_track
 from agent_bridge.model.features import FEATURES, NAMES, describe
 from agent_bridge.model.jit import kernel
 from agent_bridge.model.queries import IMPOSSIBLE, is_possible
@@ -51,17 +51,17 @@ def features_of(tracks: Array, physics: Array, names: Sequence[str]) -> Array:
 def keys_of(encoder: Encoder, inputs: Array) -> Array:
     """What the graphs store for rows of an encoder's inputs."""
     keys = np.empty((len(inputs), encoder.key_size), np.float32)
-    _encode_rows(encoder.reader(make_physics()), np.ascontiguousarray(inputs), keys)
+    _encode_rows(encoder.bind(make_physics()), np.ascontiguousarray(inputs), keys)
     return keys
 
 
 @kernel
-def _encode_rows(reader: Reader, inputs: Array, keys: Array) -> None:
-    features = reader.thought[0].features.values
+def _encode_rows(bound: BoundEncoder, inputs: Array, keys: Array) -> None:
+    features = bound.encoding[0].features.values
     for row in range(len(inputs)):
         for k in range(inputs.shape[1]):
-            features[reader.runner.picks[k]] = inputs[row, k]
-        encode_features(reader, keys[row])
+            features[bound.runner.picks[k]] = inputs[row, k]
+        encode_features(bound, keys[row])
 
 
 @kernel
@@ -81,23 +81,23 @@ def _describe_rows(tracks: Array, physics: Array, out: Array) -> None:
 
 @kernel
 def answer_tracks(
-    reader: Reader, key: Array, ballot: Ballot, trained: Graph, live: Graph, tracks: Array,
+    bound: BoundEncoder, key: Array, ballot: Ballot, trained: Graph, live: Graph, tracks: Array,
     restarts: int, out: Array,
 ) -> None:  # fmt: skip
     """Encode and vote on each track."""
     for row in range(len(tracks)):
-        encode_track(reader, tracks[row], key)
+        encode_track(bound, tracks[row], key)
         vote_on(ballot, trained, live, tracks[row], restarts, NO_DEADLINE)
-        copy_record(out[row], reader.thought[0].answer)
+        copy_record(out[row], bound.encoding[0].answer)
 
 
 @kernel
 def answer_tracks_as_paper(
-    reader: Reader, key: Array, ballot: Ballot, trained: Graph, _: Graph, tracks: Array,
+    bound: BoundEncoder, key: Array, ballot: Ballot, trained: Graph, _: Graph, tracks: Array,
     restarts: int, out: Array,
 ) -> None:  # fmt: skip
     """The same with the paper's votes, which only those who use them need to compile."""
     for row in range(len(tracks)):
-        encode_track(reader, tracks[row], key)
+        encode_track(bound, tracks[row], key)
         vote_as_paper_on(ballot, trained, tracks[row], restarts, NO_DEADLINE)
-        copy_record(out[row], reader.thought[0].answer)
+        copy_record(out[row], bound.encoding[0].answer)

@@ -69,12 +69,17 @@ def _kick_step(offered: Array, chance: float, kicks: Array, learned: int) -> tup
 
 @helper
 def choose_commands(
-    thought: Record, heads: Heads, track: Record, kicks: Array, learned: int
+    encoding: Record, heads: Heads, track: Record, kicks: Array, learned: int
 ) -> None:
     """Complete an answer that has its probabilities. Of equally likely actions, the first wins."""
-    answer, physics, state, side = thought.answer, thought.physics, track.estimate, thought.frame[2]
+    answer, physics, state, side = (
+        encoding.answer,
+        encoding.physics,
+        track.estimate,
+        encoding.frame[2],
+    )
     x, y = _kick_step(heads.kicks, answer.probs[KICK], kicks, learned)
-    x, y = on_pitch(STEP_UNIT * x, STEP_UNIT * y, (thought.frame[0], thought.frame[1], side))
+    x, y = on_pitch(STEP_UNIT * x, STEP_UNIT * y, (encoding.frame[0], encoding.frame[1], side))
     power, answer.angles[KICK] = kick_for(state, x - state[BVX], y - state[BVY], physics)
     answer.powers[KICK] = min(power, physics.maxpower)
     answer.powers[DASH] = clamp(heads.dash[0] * POWER_UNIT, 0.0, physics.max_dash_power)

@@ -3,6 +3,7 @@
 import math
 
 from agent_bridge.model.records import Record, record
+from agent_bridge.model.tracking import is_dribbling
 from dribblecast_jit import Array, helper
 from logparse.physics.forward import ball_distance, clamp, reach
 from logparse.physics.inverse import rounding_error
@@ -42,6 +43,8 @@ _RADIANS_LEVEL = 6.0
 _RETREAT_LEVEL = 40.0
 _MISFIT_LEVEL = 8.0
 _STRANGE_LEVEL = 10.0
+_ANY_REACH = 1.8
+"""A ball that is further from him is somebody else's, on any server."""
 _DRIBBLE_CYCLES = 8.0
 _RUNNING = 0.1
 _FULL_CIRCLE = 2.0 * math.pi + 0.01
@@ -74,8 +77,9 @@ def _check_physics(signs: Record, player: Record, physics: Physics) -> None:
     fits = player.follows and not other
     signs.misfits = _counted(signs.misfits, -0.5 if fits else 1.0, _MISFIT_LEVEL)
     if fits:
-        strange = player.now.last_action == UNKNOWN and player.now.struck > 1.0
-        change = 1.0 if strange else -0.5 if player.now.last_action == KICK else 0.0
+        unexplained = player.now.last_action == UNKNOWN and player.now.struck > 1.0
+        strange = unexplained and ball_distance(before) < _ANY_REACH
+        change = 1.0 if strange else -0.25 if player.now.last_action == KICK else 0.0
         signs.strange_kicks = _counted(signs.strange_kicks, change, _STRANGE_LEVEL)
     else:
         signs.other_decays = _counted(signs.other_decays, 1.0 if other else -1.0, _MISFIT_LEVEL)
@@ -102,7 +106,7 @@ def check_conventions(signs: Record, player: Record, physics: Physics) -> None:
     if speed > _RUNNING and has_ball and query.ages[VEL_AGE] == 0.0:
         signs.retreat = _counted(signs.retreat, state[PVX] / speed, _RETREAT_LEVEL)
     if query.cycle == before.cycle + 1.0 and query.unum == before.unum and query.unum > 0.0:
-        if query.exact and before.exact:
+        if query.exact and before.exact and is_dribbling(before):
             _check_physics(signs, player, physics)
         elif not query.exact:
             signs.misfits = _counted(signs.misfits, -0.5, _MISFIT_LEVEL)

@@ -59,7 +59,7 @@ class Blend(NamedTuple):
     """The log-probabilities, times this, are added to the last three numbers of the key."""
 
 
-THOUGHT = record(
+ENCODING = record(
     ("features", FEATURES),
     ("cursors", "u4", ABREAST),
     ("physics", record(*PHYSICS.descr)),
@@ -73,13 +73,13 @@ THOUGHT = record(
 """The settings for one query, and what has been worked out about it so far."""
 
 
-class Reader(NamedTuple):
+class BoundEncoder(NamedTuple):
     """An encoder laid out for kernels, with its working memory. Each thread needs its own."""
 
     runner: Runner
     heads: Heads
     trees: Trees
-    thought: Array
+    encoding: Array
 
 
 class Encoder:
@@ -97,12 +97,18 @@ class Encoder:
         self.mirrors = not all(name.startswith("raw.") for name in network.inputs)
         self._runner = network.bind(NAMES)
 
-    def reader(self, physics: Array) -> Reader:
+    def bind(self, physics: Array) -> BoundEncoder:
         """New working memory. The weights are shared."""
-        runner, thought = self._runner.twin(), np.zeros(1, THOUGHT)
-        thought["physics"], thought["blend"], thought["mirrors"] = physics, self.blend, self.mirrors
+        runner, encoding = self._runner.twin(), np.zeros(1, ENCODING)
+        encoding["physics"], encoding["blend"], encoding["mirrors"] = (
+            physics,
+            self.blend,
+            self.mirrors,
+        )
         values = self.network.values(runner)
-        return Reader(runner, Heads(*(values[name] for name in Heads._fields)), self.trees, thought)
+        return BoundEncoder(
+            runner, Heads(*(values[name] for name in Heads._fields)), self.trees, encoding
+        )
 
     def export(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """A description for JSON, and the arrays."""
@@ -129,38 +135,38 @@ def softmax(first: float, second: float, third: float, out: Array) -> None:
 
 
 @helper
-def encode_features(reader: Reader, key: Array) -> None:
-    """From the features in the reader's thought, fill in heads and scores, and write the key."""
-    thought, scores = reader.thought[0], reader.heads.action
-    run(reader.runner, thought.features.values)
-    blend = thought.blend
+def encode_features(bound: BoundEncoder, key: Array) -> None:
+    """From the features in the encoding, fill in heads and scores, and write the key."""
+    encoding, scores = bound.encoding[0], bound.heads.action
+    run(bound.runner, encoding.features.values)
+    blend = encoding.blend
     kick, dash, turn = float(scores[KICK]), float(scores[DASH]), float(scores[TURN])
     top = max(kick, dash, turn)
     runner_up = kick + dash + turn - top - min(kick, dash, turn)
     if top - runner_up < blend.sure_lead:
-        trees = score_trees(reader.trees, reader.runner.work, thought.cursors)
+        trees = score_trees(bound.trees, bound.runner.activations, encoding.cursors)
         kick = blend.network_share * kick + blend.tree_share * trees[KICK]
         dash = blend.network_share * dash + blend.tree_share * trees[DASH]
         turn = blend.network_share * turn + blend.tree_share * trees[TURN]
-    softmax(kick, dash, turn, thought.prior)
-    copy_into(key, reader.heads.key)
+    softmax(kick, dash, turn, encoding.prior)
+    copy_into(key, bound.heads.key)
     for k in range(3):
-        thought.scores[k] = max(math.log(thought.prior[k]), _SCORE_FLOOR)
-        key[len(reader.heads.key) - 3 + k] += blend.key_score_weight * thought.scores[k]
+        encoding.scores[k] = max(math.log(encoding.prior[k]), _SCORE_FLOOR)
+        key[len(bound.heads.key) - 3 + k] += blend.key_score_weight * encoding.scores[k]
 
 
 @helper
-def encode_track(reader: Reader, track: Record, key: Array) -> None:
+def encode_track(bound: BoundEncoder, track: Record, key: Array) -> None:
     """Describe a track, and encode it."""
-    thought = reader.thought[0]
-    describe(track, thought.physics, thought.features)
+    encoding = bound.encoding[0]
+    describe(track, encoding.physics, encoding.features)
     cos, sin, side = body_frame(track)
-    copy_into(thought.frame, (cos, sin, side if thought.mirrors else 1.0))
-    thought.answer.dribbling = is_dribbling(track.query)
-    encode_features(reader, key)
+    copy_into(encoding.frame, (cos, sin, side if encoding.mirrors else 1.0))
+    encoding.answer.dribbling = is_dribbling(track.query)
+    encode_features(bound, key)
 
 
 @kernel
-def encode(reader: Reader, track: Array, key: Array) -> None:
+def encode(bound: BoundEncoder, track: Array, key: Array) -> None:
     """`encode_track` for an array of one track."""
-    encode_track(reader, track[0], key)
+    encode_track(bound, track[0], key)

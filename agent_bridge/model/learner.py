@@ -7,7 +7,15 @@ import numpy as np
 from agent_bridge.config import Config
 from agent_bridge.model.forecast.foresight import Foresight
 from agent_bridge.model.imagining import Onlooker
-from agent_bridge.model.lessons import Journal, identities, is_exact, is_sequel, latest, without
+from agent_bridge.model.lessons import (
+    Journal,
+    checked_lessons,
+    identities,
+    is_exact,
+    is_sequel,
+    latest,
+    without,
+)
 from agent_bridge.model.memory import Memory
 from agent_bridge.model.records import LESSON, join
 from agent_bridge.model.trained import Trained
@@ -24,7 +32,7 @@ class Learner:
         self.config, self.trained = config, trained
         self.experts, self.physics, self.seed = trained.experts, trained.physics, trained.seed
         self.about, self.seen = trained.about, trained.seen
-        self.own_lessons = lessons
+        self.own_lessons = checked_lessons(lessons) if len(lessons) else lessons
         self._own = set(identities(lessons))
         self.learned = 0
         """How many actions the journal has been given."""
@@ -70,7 +78,11 @@ class Learner:
             self.memories[-1].learn(seen, group)
 
     def learn_lesson(self, lesson: Array) -> bytes | None:
-        """Learn an array of one lesson. Returns its identity, or None if it is known and exact."""
+        """Learn an array of one lesson.
+
+        It must come from a session or a checked file. Returns its identity, or None if it is exact
+        and known already.
+        """
         lesson = np.require(lesson, LESSON, ("C", "W")).reshape(1)
         (identity,), exact = identities(lesson), bool(is_exact(lesson)[0])
         if exact and (identity in self._own or identity in self.journal):
@@ -85,7 +97,7 @@ class Learner:
 
     def replay(self, lessons: Array) -> None:
         """Learn those of `lessons` that are not its own, as far as memory holds them."""
-        new = latest(without(lessons, self._own), self.config.capacity)
+        new = latest(without(checked_lessons(lessons), self._own), self.config.capacity)
         for row in range(len(new)):
             self.learn_lesson(new[row : row + 1])
 

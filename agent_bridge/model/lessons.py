@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
+from agent_bridge.errors import DribblecastError
 from agent_bridge.model.forecast.sequels import checked_sequels
 from agent_bridge.model.queries import MAX_ANGLE
 from agent_bridge.model.records import AS_SEQUEL, LESSON, columns_of, join
@@ -42,7 +43,7 @@ def identities(lessons: Array) -> list[bytes]:
 
 
 def checked_lessons(lessons: Array) -> Array:
-    """Raises `ValueError` for what no sidecar could have learned."""
+    """Raises `DribblecastError` for what no sidecar could have learned."""
     track = lessons["track"]
     if not (
         np.isin(lessons["action"], range(AS_SEQUEL, len(ACTIONS))).all()
@@ -51,7 +52,7 @@ def checked_lessons(lessons: Array) -> Array:
         and (track["steps"] >= 0).all()
         and not any((np.abs(column) > _LARGEST).any() for column in columns_of(lessons).values())
     ):
-        raise ValueError("the lessons are not valid")
+        raise DribblecastError("the lessons are not valid")
     checked_sequels(lessons[is_sequel(lessons)])
     return lessons
 

@@ -8,7 +8,7 @@ import numpy as np
 from agent_bridge.config import MAX_RESTARTS, Config
 from agent_bridge.model import vote as v
 from agent_bridge.model.batch import answer_tracks, answer_tracks_as_paper
-from agent_bridge.model.encoder import Reader, encode
+from agent_bridge.model.encoder import BoundEncoder, encode
 from agent_bridge.model.expert import POOL, Expert, new_graph
 from agent_bridge.model.records import CASE, LESSON, TRACK
 from bg_core.insert import NEW_NODE, NO_ROOM
@@ -41,8 +41,8 @@ class Memory:
         self.voter["most_restarts"] = config.restarts
         self.voter["bandwidth"] = _BANDWIDTHS[config.features, config.metric]
         self.voter["weights"] = 1.0, expert.encoder.blend.graph_weight, _FIRST_LIVE_WEIGHT
-        self._reader, self._key, self._ballot = self._new_workspace(self.voter)
-        self.answer = self._reader.thought["answer"].view(np.float64).data
+        self._bound, self._key, self._ballot = self._new_workspace(self.voter)
+        self.answer = self._bound.encoding["answer"].view(np.float64).data
         """The last answer, as a row of numbers."""
         self._learner = self.live if self._nearby else self.trained
         self._search = self._ballot.in_live if self._nearby else self._ballot.in_trained
@@ -50,12 +50,12 @@ class Memory:
         self._places: defaultdict[str, deque[int]] = defaultdict(deque)
         self._encode, self._vote, self._store = _COMPILED.get(config.vote, (None,) * 3)
 
-    def _new_workspace(self, voter: Array) -> tuple[Reader, Array, v.Ballot]:
-        reader = self.expert.encoder.reader(self._physics)
+    def _new_workspace(self, voter: Array) -> tuple[BoundEncoder, Array, v.Ballot]:
+        bound = self.expert.encoder.bind(self._physics)
         in_trained, in_live = (new_search(self.live.width, MAX_RESTARTS, POOL) for _ in range(2))
         searches = in_trained, in_live._replace(query=in_trained.query)
-        ballot = v.Ballot(reader.thought, reader.heads, voter, self.expert.guide, *searches)
-        return reader, in_trained.query, ballot
+        ballot = v.Ballot(bound.encoding, bound.heads, voter, self.expert.guide, *searches)
+        return bound, in_trained.query, ballot
 
     def warm_up(self) -> None:
         """Compile the kernels, or load them from the cache."""
@@ -63,7 +63,7 @@ class Memory:
             track, graph, learner = np.empty(1, TRACK), self.live.graph, self._learner
             vote = v.vote if self._nearby else v.vote_as_paper
             _COMPILED[self._config.vote] = (
-                entry_point(encode, self._reader, track, self._key),
+                entry_point(encode, self._bound, track, self._key),
                 entry_point(vote, self._ballot, graph, graph, track, 0, 0),
                 entry_point(
                     v.store_lesson, self._ballot, graph, self._search, learner.rules,
@@ -76,14 +76,14 @@ class Memory:
         """Answer an array of one track into `answer`."""
         if self._encode is None:
             self.warm_up()
-        self._encode(self._reader, track, self._key)
+        self._encode(self._bound, track, self._key)
         self._vote(self._ballot, self.trained.graph, self.live.graph, track, restarts, deadline_ns)
 
     def judge_many(self, tracks: Array, restarts: int, out: Array) -> None:
         """Answer tracks into an array of `ANSWER`. Threads may do this side by side."""
-        reader, key, ballot = self._new_workspace(self.voter.copy())
+        bound, key, ballot = self._new_workspace(self.voter.copy())
         answer = answer_tracks if self._nearby else answer_tracks_as_paper
-        answer(reader, key, ballot, self.trained.graph, self.live.graph, tracks, restarts, out)
+        answer(bound, key, ballot, self.trained.graph, self.live.graph, tracks, restarts, out)
 
     def learn(self, lesson: Array, group: str | None) -> None:
         """Answer the track of an array of one lesson, and learn from the difference.

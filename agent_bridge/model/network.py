@@ -36,12 +36,12 @@ class Runner(NamedTuple):
     steps: Array
     weights: Array
     biases: Array
-    work: Array
+    activations: Array
     """The inputs as they were given, then every layer's values."""
 
     def twin(self) -> "Runner":
         """The same weights, with working memory of its own."""
-        return self._replace(work=_aligned(self.biases))
+        return self._replace(activations=_aligned(self.biases))
 
 
 class Network(NamedTuple):
@@ -94,20 +94,20 @@ class Network(NamedTuple):
             name, sources = entry["name"], tuple(entry["sources"])
             matrix, rows = arrays[f"layer.{name}"], sum(map(network.size, sources)) + 1
             fits = matrix.ndim == 2 and len(matrix) == rows and np.isfinite(matrix).all()
-            if name == INPUTS or name in layers or not fits:
+            if name in (INPUTS, "", *layers) or not fits:
                 raise ValueError(f"the layer {name} does not fit its sources")
             layers[name] = Layer(sources, matrix, bool(entry["relu"]))
         return network
 
     def _starts(self) -> dict[str, int]:
-        """Where each layer's values begin in a runner's `work`; and under "", where that ends."""
+        """Where each layer begins in a runner's `activations`; and under "", where they end."""
         sizes = [self.size(name) + -self.size(name) % TILE for name in (INPUTS, *self.layers)]
         return dict(zip((INPUTS, *self.layers, ""), np.cumsum([0, *sizes]).tolist(), strict=True))
 
     def values(self, runner: Runner) -> dict[str, Array]:
         """Each layer's values by name, as views that `run` fills."""
         starts = self._starts()
-        return {name: runner.work[starts[name] :][: self.size(name)] for name in self.layers}
+        return {name: runner.activations[starts[name] :][: self.size(name)] for name in self.layers}
 
     def bind(self, features: Sequence[str]) -> Runner:
         """Lay it out for feature vectors with these names."""
@@ -127,8 +127,8 @@ class Network(NamedTuple):
                     blocks.append(block.ravel())
                     used += block.size
         picks = np.array([features.index(name) for name in self.inputs], np.uint32)
-        weights, work = _aligned(np.concatenate(blocks)), _aligned(biases)
-        return Runner(picks, np.array(steps, _STEP), weights, biases, work)
+        weights, activations = _aligned(np.concatenate(blocks)), _aligned(biases)
+        return Runner(picks, np.array(steps, _STEP), weights, biases, activations)
 
     def _unscaled(self, layer: Layer) -> tuple[list[tuple[str, Array]], Array]:
         """The weights for each source, and the bias, for inputs that are not scaled."""
@@ -152,14 +152,16 @@ def _aligned(values: Array) -> Array:
 @helper
 def run(runner: Runner, features: Array) -> None:
     """Fill in every layer's values."""
-    work = runner.work
-    copy_into(work, runner.biases)
+    activations = runner.activations
+    copy_into(activations, runner.biases)
     for k in range(len(runner.picks)):
-        work[k] = features[u64(runner.picks[k])]
+        activations[k] = features[u64(runner.picks[k])]
     for number in range(len(runner.steps)):
         step = runner.steps[number]
-        out = work[step.target :]
-        add_product(runner.weights, step.weights, work[step.source : step.source + step.count], out)
+        out = activations[step.target :]
+        add_product(
+            runner.weights, step.weights, activations[step.source : step.source + step.count], out
+        )
         if step.relu:
             for k in range(TILE):
                 out[k] = out[k] if out[k] > 0 else f32(0.0)

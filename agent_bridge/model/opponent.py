@@ -196,7 +196,7 @@ class OpponentModel(Learner):
         session.taught.append(identity)
         return session.previous_action
 
-    def show(
+    def offer(
         self,
         session: Session,
         state: State,
@@ -212,6 +212,7 @@ class OpponentModel(Learner):
         apart = Session()
         apart.signs, apart.lesson = session.signs, session.lesson
         if next_state is not None:
+            self.observe(Session(), state, **keys)  # checks the keys that the pair overrides
             self.observe(apart, state, **{**keys, "cycle": 0, "unum": 1, "kicked": False})
             self.observe(apart, next_state, **{**keys, "cycle": 1, "unum": 1})
         else:
@@ -226,7 +227,7 @@ class OpponentModel(Learner):
         self, state: State, action: str | None = None, next_state: State | None = None, **keys: Any
     ) -> Array | None:
         """The lesson in one transition; None if he is not on the ball or his action is unclear."""
-        self.show(session := Session(), state, action, next_state, **keys)
+        self.offer(session := Session(), state, action, next_state, **keys)
         return session.lesson if session.unlearned else None
 
     def learn(

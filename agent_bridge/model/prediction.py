@@ -125,7 +125,14 @@ class ExtendedPrediction(Prediction):
 
 
 class Case(NamedTuple):
-    """A stored transition that is near a query."""
+    """A stored transition that is near a query. `OpponentModel.explain` lists them.
+
+    >>> from agent_bridge.model import OpponentModel
+    >>> model, state = OpponentModel.untrained(), [10, 5, 8, 5, 0, 0, 0, 0, 180]
+    >>> _ = model.learn(state, "turn"), model.predict(state)
+    >>> [(case.distance, case.learned, case.action) for case in model.explain()]
+    [(0.0, True, 'turn')]
+    """
 
     distance: float
     learned: bool

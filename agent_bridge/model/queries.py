@@ -137,8 +137,9 @@ def is_possible(query: Record) -> bool:
     for k in range(AGES):
         possible &= query.ages[k] >= 0.0 or math.isnan(query.ages[0])
     possible &= not (query.reach <= 0.0 or query.reach > MAX_REACH)
-    possible &= not max(math.fabs(query.cycle), math.fabs(query.unum)) > _LARGEST
+    possible &= not (math.fabs(query.cycle) > _LARGEST or math.fabs(query.unum) > _LARGEST)
     possible &= _is_small(query.observer) and _is_small(query.defender)
+    possible &= _is_small(query.defender_type)
     for k in range(TEAM_SIZE):
         possible &= _is_small(query.teammates[k]) and _is_small(query.opponents[k])
         possible &= not (query.teammates[k, AGE] < 0.0 or query.opponents[k, AGE] < 0.0)

@@ -66,7 +66,7 @@ _LIVE_KICK_WEIGHT = 0.25
 class Ballot(NamedTuple):
     """All that a vote reads and writes, besides the graphs."""
 
-    thought: Array
+    encoding: Array
     heads: Heads
     voter: Array
     guide: Array
@@ -114,12 +114,12 @@ def vote_on(
     ballot: Ballot, trained: Graph, live: Graph, track: Record, restarts: int, deadline_ns: int
 ) -> None:
     """With `restarts` 0, double them for as long as the answer is close: the closer, the more."""
-    thought, voter = ballot.thought[0], ballot.voter[0]
-    in_trained, in_live, probs = ballot.in_trained, ballot.in_live, thought.answer.probs
+    encoding, voter = ballot.encoding[0], ballot.voter[0]
+    in_trained, in_live, probs = ballot.in_trained, ballot.in_live, encoding.answer.probs
     begin(in_trained, trained.status[SEED])
     begin(in_live, live.status[SEED])
     in_trained.status[HEAD_START] = guided_start(ballot.guide, in_trained.query)
-    copy_into(voter.evidence[ENCODER], thought.scores)
+    copy_into(voter.evidence[ENCODER], encoding.scores)
     most, settle = restarts or voter.most_restarts, restarts == 0 and voter.settle
     done, goal, more = 0, min(_FIRST_RESTARTS, most) if settle else most, True
     while more:
@@ -131,8 +131,8 @@ def vote_on(
             more = walk(trained, in_trained, due, deadline_ns)
             more |= walk(live, in_live, count, deadline_ns)
             done += count
-        _weigh(trained, in_trained, voter.bandwidth, thought.prior, voter.evidence[TRAINED])
-        _weigh(live, in_live, voter.bandwidth, thought.prior, voter.evidence[LIVE])
+        _weigh(trained, in_trained, voter.bandwidth, encoding.prior, voter.evidence[TRAINED])
+        _weigh(live, in_live, voter.bandwidth, encoding.prior, voter.evidence[LIVE])
         for action in range(3):
             probs[action] = 0.0
             for source in range(3):
@@ -140,9 +140,9 @@ def vote_on(
         softmax(probs[0], probs[1], probs[2], probs)
         goal = min(2 * done, int(most * (1.0 - lead(probs)) ** _STEEPNESS)) if settle else 0
         more &= done < goal
-    thought.answer.restarts = max(in_trained.status[WALKS], in_live.status[WALKS])
+    encoding.answer.restarts = max(in_trained.status[WALKS], in_live.status[WALKS])
     learned = _learned_kicks(live, in_live, voter)
-    choose_commands(thought, ballot.heads, track, voter.kicks, learned)
+    choose_commands(encoding, ballot.heads, track, voter.kicks, learned)
 
 
 @helper
@@ -150,13 +150,13 @@ def vote_as_paper_on(
     ballot: Ballot, trained: Graph, track: Record, restarts: int, deadline_ns: int
 ) -> None:
     """The walks' ends vote. The encoder answers only for an empty graph."""
-    thought, voter, search = ballot.thought[0], ballot.voter[0], ballot.in_trained
+    encoding, voter, search = ballot.encoding[0], ballot.voter[0], ballot.in_trained
     most, settle = restarts or voter.most_restarts, restarts == 0 and voter.settle
-    decide(trained, search, voter.vote, most, settle, deadline_ns, thought.answer.probs)
+    decide(trained, search, voter.vote, most, settle, deadline_ns, encoding.answer.probs)
     if search.status[WALKS] == 0:
-        copy_into(thought.answer.probs, thought.prior)
-    thought.answer.restarts = search.status[WALKS]
-    choose_commands(thought, ballot.heads, track, voter.kicks, 0)
+        copy_into(encoding.answer.probs, encoding.prior)
+    encoding.answer.restarts = search.status[WALKS]
+    choose_commands(encoding, ballot.heads, track, voter.kicks, 0)
 
 
 @kernel
@@ -181,15 +181,15 @@ def store_lesson(
     place: int,
 ) -> int:  # fmt: skip
     """Learn a lesson that has just been voted on. `place` and the result are those of `attach`."""
-    thought, voter, action = ballot.thought[0], ballot.voter[0], lesson[0].action
-    step, frame = lesson[0].ball_step, (thought.frame[0], thought.frame[1], thought.frame[2])
+    encoding, voter, action = ballot.encoding[0], ballot.voter[0], lesson[0].action
+    step, frame = lesson[0].ball_step, (encoding.frame[0], encoding.frame[1], encoding.frame[2])
     x, y = local(step[0] / STEP_UNIT, step[1] / STEP_UNIT, frame)
     copy_into(voter.label, (float(action), x, y))
     node = attach(graph, search, voter.label[: graph.labels.shape[1]], rules, partners, place)
     for source in range(3 if node >= 0 and voter.vote == NEARBY else 0):
         slope = -voter.evidence[source, action]
         for other in range(3):
-            slope += thought.answer.probs[other] * voter.evidence[source, other]
+            slope += encoding.answer.probs[other] * voter.evidence[source, other]
         size = 1.0 + _MEMORY * (voter.gradient_sizes[source] - 1.0) + slope * slope
         voter.gradient_sizes[source] = size
         moved = voter.weights[source] - _RATE * slope / math.sqrt(size)

@@ -192,7 +192,7 @@ class Service:
 
     def _learn(self, client: _Client, request: Message, received_ns: int) -> Message:
         session, given = client.session, (request.get("action"), request.get("next_state"))
-        client.opponent.model.show(
+        client.opponent.model.offer(
             session, request["state"], *given, **_picked(request, _QUERY_KEYS)
         )
         learned = self._settle(client, request, received_ns)

@@ -16,9 +16,9 @@ from logparse.datasets.dataset import Dataset
 from logparse.datasets.simulated_views import simulate_views
 from logparse.physics.state import KICK, PY
 
-_PIECE_ROWS = 32_768
-_MOST_EXACT_ROWS = 420_000
-"""The encoder is fitted to a sample of more rows than this. The graph is offered them all."""
+_PIECE_ROWS = 16_384
+_MOST_EXACT_EXAMPLES = 840_000
+"""The encoder is fitted to a sample of rows that would give more. The graph is offered them all."""
 _ENOUGH_EXACT_ROWS = 25_000
 _MOST_COPIES = 4
 _VIEW_ROWS = 130_000
@@ -93,18 +93,28 @@ class Describer(NamedTuple):
 
     def exact(self, dataset: Dataset) -> Examples:
         """Each row for each kind of client; for a small dataset, displaced copies too."""
-        dataset = sample_runs(dataset, _MOST_EXACT_ROWS, self.rng)
         kinds = [(ALONE, _ENOUGH_EXACT_ROWS), (_STREAMING, _ENOUGH_EXACT_ROWS)]
         if has_types(dataset):
             kinds[1:] = (_UNINFORMED, _ENOUGH_EXACT_ROWS), (_INFORMED, _ENOUGH_INFORMED_ROWS)
-        return Examples.join(
-            [
-                self.of_rows(piece, client, moved=copy > 0)
-                for client, enough in kinds
-                for copy in range(min(_MOST_COPIES, math.ceil(enough / len(dataset))))
-                for piece in pieces_of(dataset)
-            ]
-        )
+        copies = [
+            (client, copy > 0)
+            for client, enough in kinds
+            for copy in range(min(_MOST_COPIES, math.ceil(enough / len(dataset))))
+        ]
+        chosen = some_runs(dataset, _MOST_EXACT_EXAMPLES / len(copies), self.rng)
+        # They are written in place, since joining them would take twice the memory.
+        count, first = len(chosen) * len(copies), 0
+        features = np.empty((count, len(self.names)), np.float32)
+        examples = Examples(features, np.empty((count, 2), np.float32), np.empty(count, CASE))
+        for rows in np.array_split(chosen, math.ceil(len(chosen) / _PIECE_ROWS)):
+            piece = dataset.take(rows)
+            for client, moved in copies:
+                for column, part in zip(
+                    examples, self.of_rows(piece, client, moved=moved), strict=True
+                ):
+                    column[first : first + len(rows)] = part
+                first += len(rows)
+        return examples
 
     def each_row_once(self, dataset: Dataset) -> Iterator[Examples]:
         """Every row in order, with its past or without, a piece at a time."""
@@ -155,17 +165,25 @@ def pieces_of(dataset: Dataset) -> Iterator[Dataset]:
         yield dataset.take(slice(first, first + _PIECE_ROWS))
 
 
+def some_runs(
+    dataset: Dataset, rows: float, rng: np.random.Generator, among: Array | None = None
+) -> Array:
+    """The numbers of about so many rows, in whole runs; with a mask, only from among its rows."""
+    offered = np.arange(len(dataset)) if among is None else np.flatnonzero(among)
+    if len(offered) <= rows:
+        return offered
+    runs = np.cumsum(dataset.run_starts())[offered]
+    chosen = rng.random(runs[-1] + 1) < rows / len(offered)
+    chosen[runs[0]] = True
+    return offered[chosen[runs]]
+
+
 def sample_runs(
     dataset: Dataset, rows: float, rng: np.random.Generator, among: Array | None = None
 ) -> Dataset:
-    """About so many rows, in whole runs; if a mask is given, only from among its rows."""
-    available = len(dataset) if among is None else int(among.sum())
-    if available <= rows:
-        return dataset if among is None else dataset.take(among)
-    runs = np.cumsum(dataset.run_starts()) - 1
-    chosen = rng.random(runs[-1] + 1) < rows / available
-    chosen[runs[0 if among is None else among.argmax()]] = True
-    return dataset.take(chosen[runs] if among is None else chosen[runs] & among)
+    """The rows of `some_runs`."""
+    chosen = some_runs(dataset, rows, rng, among)
+    return dataset if len(chosen) == len(dataset) else dataset.take(chosen)
 
 
 def _parameter_targets(dataset: Dataset) -> Array:

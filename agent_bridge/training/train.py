@@ -21,6 +21,8 @@ from logparse.datasets.dataset import Dataset
 from logparse.datasets.fingerprints import fingerprint
 from logparse.physics.parameters import make_physics
 
+LARGE_ROWS = 1_000_000
+"""From so many rows on, memory counts for more than time, and one job runs after another."""
 Base = OpponentModel | str | os.PathLike[str] | None
 
 
@@ -69,7 +71,8 @@ def train(
     old, rngs = start.trained, np.random.default_rng(seed).spawn(2)
     exact, viewed = (ExpertTrainer(dataset, config, physics, seed, progress=progress) for _ in "ab")
     # Matrices this small only get slower on more threads, so the parts run side by side instead.
-    with threadpool_limits(1), ThreadPoolExecutor(2) as pool:
+    workers = 2 if len(dataset) < LARGE_ROWS else 1
+    with threadpool_limits(1), ThreadPoolExecutor(workers) as pool:
         jobs: dict[str, Future[Any]] = {}
         if config.features == "raw":
             jobs["exact"] = pool.submit(exact.raw)

@@ -64,14 +64,11 @@ class Dataset:
                 self.columns[name] = shared_text(given[name])
 
     @classmethod
-    def join(cls, parts: Sequence["Dataset"], *, consume: bool = False) -> "Dataset":
-        """All rows of `parts`, in order. With `consume` they are emptied, which saves memory."""
+    def join(cls, parts: Sequence["Dataset"]) -> "Dataset":
+        """All rows of `parts`, in order."""
         if len(parts) <= 1:
             return parts[0] if parts else cls()
-        columns = {
-            name: np.concatenate([p.columns.pop(name) if consume else p[name] for p in parts])
-            for name in COLUMNS
-        }
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in COLUMNS}
         return cls(columns, {game: values for p in parts for game, values in p.physics.items()})
 
     def __len__(self) -> int:

@@ -1,5 +1,6 @@
 """From any mix of logs, tables, archives, folders and datasets to one dataset."""
 
+import itertools
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ import numpy as np
 from dribblecast_jit import Array
 from logparse.datasets.dataset import Dataset
 from logparse.datasets.fingerprints import row_keys
+from logparse.datasets.gathering import Gatherer
 from logparse.datasets.rows import Extraction, Labels, extract_rows
 from logparse.errors import LogError
 from logparse.formats.archive import is_archive
@@ -66,24 +68,24 @@ def collect(
             else:
                 result.notes.append(f"{path}: {note}")
         teams.update(part.teams)
-        for game in part.dataset.games():
-            wanted = np.ones(len(game), bool)
-            if named:
-                wanted &= np.isin(game["team"], named)
-            if side is not None:
-                wanted &= game["side"] == side
-            if unums:
-                wanted &= np.isin(game["unum"], list(unums))
-            result.dropped["other team, side or number"] += int((~wanted).sum())
-            if repeated := games.add(game, wanted):
-                result.dropped["game given twice"] += repeated
-                result.notes.append(f"{path}: repeats a game already read, which is counted once")
-        if limit is not None and games.rows >= limit and teams.issuperset(named):
+        rows = part.dataset
+        wanted = np.ones(len(rows), bool)
+        if named:
+            wanted &= np.isin(rows["team"], named)
+        if side is not None:
+            wanted &= rows["side"] == side
+        if unums:
+            wanted &= np.isin(rows["unum"], list(unums))
+        result.dropped["other team, side or number"] += int((~wanted).sum())
+        for repeated in games.add(rows, wanted):
+            result.dropped["game given twice"] += repeated
+            result.notes.append(f"{path}: repeats a game already read, which is counted once")
+        if limit is not None and games.kept.rows >= limit and teams.issuperset(named):
             break
     check_teams(named, teams)
     for note, (first, *others) in assumed.items():
         result.notes.append(f"{first}{f' and {len(others):,} more' if others else ''}: {note}")
-    result.dataset = Dataset.join(games.parts, consume=True).take(slice(limit))
+    result.dataset = games.kept.dataset().take(slice(limit))
     result.dropped = +result.dropped
     return result
 
@@ -125,13 +127,26 @@ class _Games:
     """Gathers games by content, so that a copy counts once and two of one name stay apart."""
 
     def __init__(self) -> None:
-        self.parts: list[Dataset] = []
-        self.rows = 0
+        self.kept = Gatherer()
         self._seen: set[int] = set()
         self._names: Counter[str] = Counter()
 
-    def add(self, game: Dataset, wanted: Array) -> int:
-        """Keep the wanted rows that are new. Returns how many were not."""
+    def add(self, rows: Dataset, wanted: Array) -> list[int]:
+        """Take over the wanted rows that are new. Returns how many were not, for each such game."""
+        repeats, names = [], rows["game"].copy()
+        for start, end in itertools.pairwise([*rows.game_starts(), len(rows)]):
+            game = slice(start, end)
+            repeats.append(self._drop_repeats(rows.take(game), wanted[game]))
+            if wanted[game].any():
+                name = names[start]
+                names[game].fill(unique := self._unique(name))
+                if name in rows.physics:
+                    self.kept.physics[unique] = rows.physics[name]
+        rows.columns["game"] = names
+        self.kept.take_from(rows, wanted)
+        return [count for count in repeats if count]
+
+    def _drop_repeats(self, game: Dataset, wanted: Array) -> int:
         keys = row_keys(game)[wanted].tolist()
         known = np.fromiter(map(self._seen.__contains__, keys), bool, len(keys))
         # Two games can share a few rows by chance: those of a kick-off.
@@ -140,15 +155,12 @@ class _Games:
             wanted[wanted] = ~(known | _strays(game, wanted, known))
         if wanted.any():
             self._seen.update(keys)
-            self._keep(game if wanted.all() else game.take(wanted))
         return repeated
 
-    def _keep(self, game: Dataset) -> None:
-        name = unique = str(game["game"][0])
+    def _unique(self, name: str) -> str:
+        unique = name
         while self._names[unique]:
             self._names[name] += 1
             unique = f"{name}~{self._names[name]}"
         self._names[unique] = 1
-        physics = {unique: game.physics[name]} if name in game.physics else {}
-        self.parts.append(Dataset({**game.columns, "game": np.full(len(game), unique)}, physics))
-        self.rows += len(game)
+        return unique

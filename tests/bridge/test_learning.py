@@ -1,6 +1,7 @@
 """What is learned online, what is not, and what a profile keeps of it."""
 
 import dataclasses
+import json
 
 import numpy as np
 import pytest
@@ -8,16 +9,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent_bridge.config import load_config
+from agent_bridge.errors import DribblecastError
+from agent_bridge.evaluation.held_out import seen_rows
 from agent_bridge.model import OpponentModel, Session, load_model, make_queries, save_model
 from agent_bridge.model.files import load_lessons, save_lessons
 from agent_bridge.model.lessons import NO_LESSONS, identities, is_exact, kept_in_profile
+from agent_bridge.model.records import TRACK
 from agent_bridge.model.session import OUTCOMES
 from agent_bridge.streams import dataset_queries, query_arguments, view_queries
 from logparse import make_physics, step
 from logparse.datasets.simulated_views import simulate_views
 from logparse.physics.parameters import STANDARD
 from logparse.physics.state import DASH, KICK, TURN
-from support import RUNNING, written
+from support import DRILL, RUNNING, written
 
 ROWS = 600
 
@@ -99,7 +103,7 @@ def test_rounded_states_teach_as_much_and_the_same(stream, plain, decimals):
 
 
 def test_a_second_opponent_and_repeated_requests_change_nothing(stream, plain):
-    other = changed(stream, lambda _: [30, 20, 8, 5, 0, 0, 0, 0, 0])
+    other = changed(stream, lambda states: states * [0, 0, 1, 1, 0, 0, 1, 1, 0] - [50, *[0] * 8])
     other["unum"] = 3
     lessons = send(np.stack([stream, other, stream], axis=1).ravel())[0].lessons()
     assert identities(lessons) == identities(plain)
@@ -247,3 +251,35 @@ def test_a_new_kind_of_kick_is_learned_and_not_averaged_with_the_old(trained):
     assert model.predict(state, True).params == pytest.approx(
         {"power": 100, "direction": 90}, abs=8
     )
+
+
+def test_lessons_that_lack_a_column_of_the_track_leave_answers_sound(trained, plain, viewed):
+    for name in set(TRACK.names) - {"query", "estimate", "steps"}:
+        lessons = np.concatenate([plain[:8], viewed[:8]])
+        lessons["track"][name] = np.nan
+        model = trained.twin(lessons=lessons)
+        assert np.isfinite([model.predict(RUNNING, exact) for exact in (True, False)]).all()
+
+
+@pytest.mark.parametrize("keys", [{"unum": 1e12}, {"defender_type": [np.inf, 0.4, 5, 1]}])
+def test_what_no_file_could_hold_is_not_learned(keys):
+    for given_as in ({"action": "dash"}, {"next_state": RUNNING}):
+        with pytest.raises(DribblecastError, match="impossible"):
+            OpponentModel.untrained().learn(RUNNING, **given_as, **keys)
+
+
+def test_a_game_is_known_by_rounded_or_viewed_lessons_of_it(stream, viewed, drill, other_drill):
+    rounded = send(changed(stream[:100], lambda states: states.round(2)))[0].lessons()
+    for lessons in (rounded, viewed):
+        model = OpponentModel.untrained().twin(lessons=lessons)
+        assert seen_rows(model, drill).all()
+        assert not seen_rows(model, other_drill).any()
+
+
+def test_eval_names_other_physics_and_a_missing_forecast(cli, tmp_path):
+    model = OpponentModel.untrained()
+    physics = make_physics({**STANDARD, "ball_decay": 0.96})
+    save_model(OpponentModel(model.config, model.trained._replace(physics=physics)), tmp_path / "m")
+    warnings = json.loads(cli("eval", tmp_path / "m", DRILL, "--limit", 99, "--json"))["warnings"]
+    assert "ball_decay of 0.94" in warnings["other_physics"]
+    assert "cannot forecast" in warnings["no_forecast"]

@@ -51,19 +51,20 @@ def run(options: Namespace) -> None:
     model, rows = load_model(options.model), read_games(options)
     unseen = _unseen(model, rows, options.seen)
     streams = read_streams(options, unseen)
-    forecasts = ForecastScores() if model.trained.forecaster and not options.no_forecast else None
+    forecasts = None if options.no_forecast else ForecastScores()
+    warnings: dict[str, str] = {}
     scored = in_process.evaluate(
         model,
         streams,
         learn=options.learn,
         restarts=options.restarts or 0,
         forecasts=forecasts,
+        warnings=warnings,
         progress=True,
     )
     scored = scored.take(slice(options.skip, None))
     summary = summarise(scored.take(scored.truth["cycle"] >= options.from_cycle))
-    if forecasts:
-        summary["forecast"] = forecasts.summary()
+    summary |= {"forecast": forecasts.summary() if forecasts else {}, "warnings": warnings}
     if recording_files(options.views or ()):
         summary["recorded"] = _as_told(read_recordings(unseen, options.views))
     say_scores(summary, options.json)

@@ -2,7 +2,7 @@
 
 import time
 from argparse import ArgumentParser, Namespace
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +10,15 @@ import numpy as np
 from agent_bridge.cli.inputs import check_output
 from agent_bridge.cli.options import add_inputs, add_output, non_negative
 from agent_bridge.cli.output import note, say
-from agent_bridge.cli.scoring import read_games
+from agent_bridge.cli.scoring import read_games, recorded_streams
 from agent_bridge.config import Config, load_config
 from agent_bridge.evaluation.held_out import rows_to_hold_out, seen_rows
 from agent_bridge.evaluation.in_process import evaluate
 from agent_bridge.evaluation.metrics import error_interval
 from agent_bridge.model import OpponentModel, save_model
-from agent_bridge.recordings import read_recordings, recording_files
-from agent_bridge.streams import Stream, exact_stream, view_streams
+from agent_bridge.streams import exact_stream
 from agent_bridge.training.examples import sample_runs
-from agent_bridge.training.train import starting_model, train
+from agent_bridge.training.train import LARGE_ROWS, starting_model, train
 from logparse import Dataset
 
 _MOST_TRIAL_ROWS, _MOST_SCORED_ROWS = 200_000, 50_000
@@ -61,10 +60,12 @@ def run(options: Namespace) -> None:
     check_output(options)
     base = starting_model(None if options.model.lower() == "none" else options.model, config)
     rows = read_games(options)
-    recorded = _recorded_views(rows, options.views or [])
+    streams = recorded_streams(rows, options.views or [], every_game=False)
+    recorded = [stream for stream in streams if not stream.queries["exact"].any()]
     note(f"training on {len(rows):,} rows")
     with ThreadPoolExecutor(1) as pool:
         verdict = pool.submit(_trial, rows, config, base, options.seed)
+        wait([verdict] if len(rows) >= LARGE_ROWS else [])
         model = train(rows, config, seed=options.seed, base=base, recorded=recorded, progress=True)
         save_model(model, options.output)
         say(verdict.result())
@@ -73,13 +74,6 @@ def run(options: Namespace) -> None:
         f"wrote {options.output} in {time.monotonic() - started:.1f} s: "
         f"the graph stores {stored:,} of {len(rows):,} rows ({stored / len(rows):.1%})"
     )
-
-
-def _recorded_views(rows: Dataset, sources: list[Path]) -> list[Stream]:
-    if recording_files(sources):
-        streams = [recorded.stream for recorded in read_recordings(rows, sources)]
-        return [stream for stream in streams if not stream.queries["exact"].any()]
-    return view_streams(rows, sources, every_game=False) if sources else []
 
 
 def _trial(rows: Dataset, config: Config, base: OpponentModel, seed: int) -> str:

@@ -55,3 +55,6 @@ def describe(track: Record, physics: Physics, out: Record) -> None:
         write_commands(track, frame, physics, out.commands)
     else:
         write_view(track, frame, out["view"])
+    values = out.values  # a lesson from an older file has newer fields blank
+    for k in range(len(values)):
+        values[k] = 0.0 if values[k] != values[k] else values[k]

@@ -62,10 +62,6 @@ class Chronicle:
         """Take in an array of one track. Returns the sequels now settled, until the next call."""
         return self._settled[: _note(self._tracks, track, physics, self._settled)]
 
-    def clear(self) -> None:
-        """Forget all tracks."""
-        self._tracks[:] = _NOTHING
-
 
 @helper
 def _at(tracks: Array, cycle: float) -> Record:
