@@ -161,7 +161,7 @@ def _memory(matches: list[Path], folder: Path, copies: int) -> None:
             )
             size += (many / f"{copy}-{match.name.removesuffix('.gz')}").write_bytes(text)
         if copy in (0, copies - 1):
-            command = [
+            command: list[str | Path] = [
                 sys.executable,
                 "-c",
                 _PEAK_MEMORY,

@@ -162,7 +162,8 @@ class CaseBase:
         self, searches: list[Search], request: Request, count: int, apart: float, deadline_ns: int
     ) -> tuple[Found, bool]:
         if not searches:
-            return Found(np.empty(0), *np.empty((2, 0), int), np.empty((0, OBJECTS), int)), True
+            none = np.empty(0, np.int64)
+            return Found(np.empty(0), none, none, none.reshape(0, OBJECTS)), True
         margin = apart - _CLOCK_JITTER_S
         parts, in_time = zip(
             *(search.nearest(request, count, margin, deadline_ns) for search in searches),

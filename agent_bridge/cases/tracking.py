@@ -98,7 +98,7 @@ def _order_of_play(columns: Columns) -> tuple[Array, Array, Array]:
 
 def _line_up(squad: Array, places: Array, players: Array) -> None:
     """Fill a team's `places` and `players` from the (frames, players, 2) of its whole squad."""
-    there, lineup = np.isfinite(squad).all(axis=2), Lineup()
+    there, lineup = np.asarray(np.isfinite(squad).all(axis=2)), Lineup()
     changes = np.flatnonzero((there[1:] != there[:-1]).any(axis=1)) + 1
     for start, end in itertools.pairwise([0, *changes, len(squad)]):
         for player, place in lineup.places(np.flatnonzero(there[start]).tolist()).items():
