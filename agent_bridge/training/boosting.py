@@ -8,6 +8,7 @@ import lightgbm
 import numpy as np
 
 from agent_bridge.model.trees import ABREAST, NODE, Trees, tree_scores
+from agent_bridge.training.jobs import end_if_unwanted
 from dribblecast_jit import Array
 from logparse.physics.state import ACTIONS
 
@@ -30,9 +31,14 @@ def boost(
     base: Trees,
 ) -> tuple[list[Tree], Array]:
     """Trees that correct those of `base`, and how much each feature helped."""
+
+    def after_round(_: object) -> None:
+        tick(1)
+        end_if_unwanted()
+
     start = tree_scores(base, features) if len(base.roots) else None
     data = lightgbm.Dataset(features, actions, weight=weights, init_score=start)
-    booster = lightgbm.train({**_FIXED, **options}, data, callbacks=[lambda _: tick(1) and None])
+    booster = lightgbm.train({**_FIXED, **options}, data, callbacks=[after_round])
     trees = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
     return trees, booster.feature_importance("gain")
 

@@ -11,6 +11,7 @@ from agent_bridge.model.encoder import ANGLE_UNIT, POWER_UNIT, STEP_UNIT
 from agent_bridge.model.records import CASE
 from agent_bridge.streams import Stream, dataset_queries, view_queries
 from agent_bridge.training.displacing import displaced
+from agent_bridge.training.jobs import end_if_unwanted
 from dribblecast_jit import Array
 from logparse.datasets.dataset import Dataset
 from logparse.datasets.simulated_views import simulate_views
@@ -71,6 +72,7 @@ class Describer(NamedTuple):
 
     def of_stream(self, stream: Stream) -> Examples:
         """An example for each query that is about a row."""
+        end_if_unwanted()
         scored, dataset = stream.rows >= 0, stream.dataset
         features = [np.empty((0, len(self.names)), np.float32)] + [
             features_of(tracks[scored[rows]], self.physics, self.names)

@@ -15,6 +15,7 @@ from agent_bridge.model.records import CASE
 from agent_bridge.streams import Stream
 from agent_bridge.training.examples import ALONE, Describer, Examples, has_types, pieces_of
 from agent_bridge.training.fit_encoder import fit_encoder
+from agent_bridge.training.jobs import end_if_unwanted
 from agent_bridge.training.recipes import choose_recipe
 from dribblecast_jit import Array
 from logparse.datasets.dataset import Dataset
@@ -110,6 +111,7 @@ class ExpertTrainer:
                 nodes = graph.insert(keys_of(encoder, offered.features), offered.actions[:, None])
                 stored.append((nodes[nodes >= 0], offered.cases[nodes >= 0]))
                 bar.update(len(part.cases))
+                end_if_unwanted()
         cases = np.empty(len(graph), CASE)
         for nodes, own in stored:
             cases[nodes] = own  # equal rows may share a node

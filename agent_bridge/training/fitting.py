@@ -10,6 +10,7 @@ import numpy as np
 import optax
 
 from agent_bridge.model.network import INPUTS, Layer, Network
+from agent_bridge.training.jobs import end_if_unwanted
 from dribblecast_jit import Array
 
 Loss = Callable[[dict[str, Any], Any], Any]
@@ -133,6 +134,7 @@ def minimise(
         batches = draw()  # while JAX is still at the last ones
         carried = _descend(objective, jax.block_until_ready(carried), batches, settings)
         tick(STEPS_A_CALL)
+        end_if_unwanted()
     return jax.tree.map(np.array, carried[0])
 
 

@@ -1,8 +1,7 @@
 """Training a whole model from a dataset."""
 
 import os
-from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,12 +16,12 @@ from agent_bridge.streams import Stream
 from agent_bridge.training.advice.train import train_adviser
 from agent_bridge.training.experts import ExpertTrainer
 from agent_bridge.training.forecast.train import train_forecaster
+from agent_bridge.training.jobs import run_jobs
 from logparse.datasets.dataset import Dataset
 from logparse.datasets.fingerprints import fingerprint
 from logparse.physics.parameters import make_physics
 
-LARGE_ROWS = 1_000_000
-"""From so many rows on, memory counts for more than time, and one job runs after another."""
+_LARGE_ROWS = 1_000_000
 Base = OpponentModel | str | os.PathLike[str] | None
 
 
@@ -34,6 +33,11 @@ def starting_model(base: Base, config: Config) -> OpponentModel:
     if model.config.features != config.features or (config.features == "raw" and model.nodes):
         raise DribblecastError("only a model with the features 'body' can be built on, by its like")
     return model
+
+
+def workers_for(dataset: Dataset) -> int:
+    """How many jobs may run at once. With very many rows, memory counts for more than time."""
+    return 2 if len(dataset) < _LARGE_ROWS else 1
 
 
 def _fitted(encoder: Encoder) -> Encoder | None:
@@ -70,24 +74,22 @@ def train(
     start = starting_model(base, config)
     old, rngs = start.trained, np.random.default_rng(seed).spawn(2)
     exact, viewed = (ExpertTrainer(dataset, config, physics, seed, progress=progress) for _ in "ab")
+    jobs: dict[str, Callable[[], Any]] = {"exact": exact.raw}
+    if config.features != "raw":
+        first, second = (_fitted(expert.encoder) for expert in old.experts)
+        every: dict[str, Callable[[], Any]] = {  # the longest first
+            "forecaster": lambda: train_forecaster(
+                dataset, recorded, old.forecaster, config, rngs[0], progress=progress
+            ),
+            "view": lambda: viewed.viewed(second, recorded),
+            "exact": lambda: exact.exact(first),
+            "adviser": lambda: train_adviser(dataset, old.adviser, config.effort, rngs[1]),
+        }
+        wanted = {"forecaster": forecast, "view": views, "exact": True, "adviser": advice}
+        jobs = {name: job for name, job in every.items() if wanted[name]}
     # Matrices this small only get slower on more threads, so the parts run side by side instead.
-    workers = 2 if len(dataset) < LARGE_ROWS else 1
-    with threadpool_limits(1), ThreadPoolExecutor(workers) as pool:
-        jobs: dict[str, Future[Any]] = {}
-        if config.features == "raw":
-            jobs["exact"] = pool.submit(exact.raw)
-        else:
-            if forecast:
-                given = dataset, recorded, old.forecaster, config, rngs[0]
-                jobs["forecaster"] = pool.submit(train_forecaster, *given, progress=progress)
-            if views:
-                jobs["view"] = pool.submit(viewed.viewed, _fitted(old.experts[1].encoder), recorded)
-            jobs["exact"] = pool.submit(exact.exact, _fitted(old.experts[0].encoder))
-            if advice:
-                jobs["adviser"] = pool.submit(
-                    train_adviser, dataset, old.adviser, config.effort, rngs[1]
-                )
-        new = {name: job.result() for name, job in jobs.items()}
+    with threadpool_limits(1):
+        new = run_jobs(jobs, workers_for(dataset))
 
     experts = (new["exact"], *(new.get("view", expert) for expert in old.experts[1:]))
     games, teams = (sorted(set(dataset[name].tolist())) for name in ("game", "team"))

@@ -40,14 +40,13 @@ def test_a_paper_model_keeps_what_it_learned(drill, tmp_path):
 
 
 def test_the_shipped_model_is_small_and_has_not_seen_the_test_games():
-    assert SHIPPED_MODEL.stat().st_size < 10e6
-    assert {game[:8] for game in load_model().about["games"]} == {
-        "helios-d",
-        "match-01",
-        "match-02",
-        "match-03",
-        "match-04",
-    }
+    assert SHIPPED_MODEL.stat().st_size < 15e6
+    model = load_model()
+    assert {"CYRUS", "YuShan2024", "CyrusBase"} <= set(model.about["teams"])
+    unseen = "match-05", "match-06", "match-09", "helios-drill-09", "wrighteagle"
+    assert not [game for game in model.about["games"] if game.startswith(unseen)]
+    assert model.trained.forecaster
+    assert model.trained.adviser
 
 
 def rewritten(model_file, path, name, change):

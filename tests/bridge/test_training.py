@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import re
+import time
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from agent_bridge.evaluation.metrics import reach_rule
 from agent_bridge.model import load_model
 from agent_bridge.streams import Stream, exact_stream, view_queries, view_streams
 from agent_bridge.training import recipes
+from agent_bridge.training.jobs import end_if_unwanted, run_jobs
 from agent_bridge.training.train import train
 from logparse import Dataset
 from logparse.datasets.simulated_views import simulate_views
@@ -123,3 +125,16 @@ def test_eval_leaves_out_what_the_model_was_trained_on(cli, model_file, other_dr
     assert json.loads(cli(*words, renamed, OTHER_DRILL))["rows"] == len(other_drill)
     assert json.loads(cli(*words, "--seen", "--limit", 50, renamed))["rows"] == 50
     assert "--seen" in cli("eval", DATA / "v1" / "default.npz", DRILL, MATCH, "--limit", 99, code=1)
+
+
+def test_one_jobs_failure_ends_the_others_and_those_within_them():
+    def endless():
+        for _ in range(6000):
+            end_if_unwanted()
+            time.sleep(0.01)
+        finished.append(True)
+
+    finished, jobs = [], {"outer": lambda: run_jobs({"inner": endless}, 1), "bad": lambda: 1 / 0}
+    with pytest.raises(ZeroDivisionError):
+        run_jobs(jobs, 2)
+    assert not finished

@@ -2,8 +2,9 @@
 
 import time
 from argparse import ArgumentParser, Namespace
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from agent_bridge.evaluation.metrics import error_interval
 from agent_bridge.model import OpponentModel, save_model
 from agent_bridge.streams import exact_stream
 from agent_bridge.training.examples import sample_runs
-from agent_bridge.training.train import LARGE_ROWS, starting_model, train
+from agent_bridge.training.jobs import run_jobs
+from agent_bridge.training.train import starting_model, train, workers_for
 from logparse import Dataset
 
 _MOST_TRIAL_ROWS, _MOST_SCORED_ROWS = 200_000, 50_000
@@ -63,12 +65,15 @@ def run(options: Namespace) -> None:
     streams = recorded_streams(rows, options.views or [], every_game=False)
     recorded = [stream for stream in streams if not stream.queries["exact"].any()]
     note(f"training on {len(rows):,} rows")
-    with ThreadPoolExecutor(1) as pool:
-        verdict = pool.submit(_trial, rows, config, base, options.seed)
-        wait([verdict] if len(rows) >= LARGE_ROWS else [])
-        model = train(rows, config, seed=options.seed, base=base, recorded=recorded, progress=True)
-        save_model(model, options.output)
-        say(verdict.result())
+    jobs: dict[str, Callable[[], Any]] = {
+        "verdict": lambda: _trial(rows, config, base, options.seed),
+        "model": lambda: train(
+            rows, config, seed=options.seed, base=base, recorded=recorded, progress=True
+        ),
+    }
+    verdict, model = run_jobs(jobs, workers_for(rows)).values()
+    save_model(model, options.output)
+    say(verdict)
     stored = len(model.experts[0].trained)
     say(
         f"wrote {options.output} in {time.monotonic() - started:.1f} s: "
