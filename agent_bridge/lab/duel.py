@@ -75,6 +75,8 @@ class SidecarAdvice:
             unum=unum, learn=False, deadline_ms=self._deadline_ms, timeout_ms=_PATIENCE_MS,
         )  # fmt: skip
         if reply is not None:
+            if reply.get("warning", {}).get("code") == "no_advice":
+                raise DribblecastError(reply["warning"]["message"])
             return reply.get("advice")
         error = self._client.last_error or {}
         if error.get("code") not in ("late", "timeout"):

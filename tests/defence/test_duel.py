@@ -10,6 +10,7 @@ import pytest
 
 from agent_bridge.lab.duel import share_won
 from agent_bridge.model.advice import rules
+from agent_bridge.sidecar.spawn import running_sidecar
 from logparse import make_physics, step
 from logparse.physics.state import DASH, TURN
 
@@ -77,15 +78,27 @@ class Server(threading.Thread):
         return "duel", "--port", port, "--player-port", port, "--seed", 1, *more
 
 
+@pytest.fixture(scope="module")
+def shipped():
+    with running_sidecar() as running:
+        yield running
+
+
 @pytest.mark.parametrize("side", "lr")
-def test_the_built_in_defender_obeys_the_sidecar_on_either_side(cli, sidecar, side):
+def test_the_built_in_defender_obeys_the_sidecar_on_either_side(cli, shipped, side):
     server = Server(side)
-    words = "--team", "A", "--duels", 8, "--endpoint", sidecar.endpoint, "--deadline-ms", 1000
+    words = "--team", "A", "--duels", 8, "--endpoint", shipped.endpoint, "--deadline-ms", 1000
     result = json.loads(cli(*server.words(*words, "--json")))
     assert result["low"] < result["won"] <= result["high"] and result["won"] > 0.8
     starts = np.array(server.starts) * (1 if side == "l" else -1)
     assert len(starts) == result["duels"] == 8
     assert (starts[:, 0] <= 0).all() and (starts[:, 3] > starts[:, 0]).all()
+
+
+def test_a_model_without_advice_is_refused_and_not_scored(cli):
+    with running_sidecar("--untrained") as untrained:
+        words = "--team", "A", "--endpoint", untrained.endpoint, "--deadline-ms", 1000
+        assert "gives no advice" in cli(*Server().words(*words), code=1)
 
 
 def test_a_teams_defender_is_judged_once_he_can_move_again(cli):
