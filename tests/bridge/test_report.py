@@ -236,9 +236,9 @@ def test_a_recording_shows_what_our_sidecar_saw_and_said(page, cli, tmp_path):
     page.get((tmp_path / "ours.html").as_uri())
     assert each(page, "#sidecar-scores td")[:4] == ["match-v1", "40", "1", "39"]
     Select(find(page, "#episode")).select_by_index(
-        next(k for k, text in enumerate(each(page, "#episode option")) if "cycle 94 " in text)
+        next(k for k, text in enumerate(each(page, "#episode option")) if "cycle 30 " in text)
     )
-    assert find(page, "#verdict").text.startswith("Cycle 94: predicted kick")
+    assert find(page, "#verdict").text.startswith("Cycle 30: predicted turn")
     assert each(page, "#scene .sight")
     Select(find(page, "#source")).select_by_visible_text("The report\u2019s model")
     assert not each(page, "#scene .sight")
@@ -246,7 +246,7 @@ def test_a_recording_shows_what_our_sidecar_saw_and_said(page, cli, tmp_path):
 
 def test_recordings_that_do_not_fit_are_refused(cli, tmp_path):
     output = ("-o", tmp_path / "page.html")
-    assert "beside the recordings" in cli("report", RECORDING, "--team", "A", *output, code=1)
+    assert "log too" in cli("report", RECORDING, "--team", "A", *output, code=1)
     assert "shows the dribblers" in cli(
         "report", MATCH, RECORDING, "--team", "CyrusBase", *output, code=1
     )
