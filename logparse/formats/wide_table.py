@@ -91,7 +91,8 @@ class WideTableParser(Parser):
                 int(np.nan_to_num(columns.get(f"{side}_{name}", [0])[-1]))
                 for name in ("score", "pen_score")
             )
-            self.header.set_team(number, teams[0] if teams else None, goals, penalties)
+            team = unicodedata.normalize("NFC", teams[0]) if teams else None
+            self.header.set_team(number, team, goals, penalties)
 
     def _assume_physics(self, columns: Columns) -> None:
         needed = (*_BALL, *(f"{player}_{name}" for player in _PLAYERS for name in _MOTION))

@@ -68,6 +68,11 @@ def test_a_table_as_spreadsheets_save_it(table, change, tmp_path):
     assert same_frames(written(tmp_path / "a.csv", change(table.read_text())), table)
 
 
+def test_a_team_is_called_as_it_is_typed(table, tmp_path):
+    text = table.read_text().replace("CyrusBase", "ZO\u00cb", 1).replace("CyrusBase", "Zoe\u0308")
+    assert read_log(written(tmp_path / "a.csv", text)).header.teams[1] == "Zo\u00eb"
+
+
 def test_block_size_does_not_matter(table, monkeypatch):
     whole = read_log(table).frames.player("state")
     monkeypatch.setattr(wide_table, "_BLOCK_FRAMES", 23)
