@@ -1,10 +1,12 @@
 """Errors through the wire, then what the graph contributes to them."""
 
 import dataclasses
+import os
 from collections.abc import Sequence
 from typing import Any
 
 from agent_bridge.cli.output import say_table
+from agent_bridge.client import SYNCH_VARIABLE
 from agent_bridge.config import load_config
 from agent_bridge.evaluation.in_process import evaluate
 from agent_bridge.evaluation.metrics import Scored, summarise
@@ -15,7 +17,6 @@ from agent_bridge.streams import Stream, exact_stream, view_streams
 from agent_bridge.training.train import train
 from benchmarks.harness import Setting, afresh, saved, scratch_folder
 
-_PATIENT_MS = 50.0
 SECOND_HALF = 3001
 _RESTARTS = (1, 2, 5, 50)
 Test = tuple[str, OpponentModel, list[Stream], bool, dict[str, int]]
@@ -25,19 +26,15 @@ Test = tuple[str, OpponentModel, list[Stream], bool, dict[str, int]]
 def through_wire(model: OpponentModel, streams: Sequence[Stream], learn: bool) -> list[Replayed]:
     """With learning, each stream gets a sidecar of its own.
 
-    Only the client's patience is not the default.
+    The clients wait for every answer, as in a test run, so that the machine's load changes nothing.
     """
+    os.environ[SYNCH_VARIABLE] = "1"
     results = []
     with scratch_folder() as folder:
         path = saved(model, folder)
         for group in [[stream] for stream in streams] if learn else [streams]:
             with running_sidecar(path) as sidecar:
-                options: dict[str, Any] = {
-                    "timeout_ms": _PATIENT_MS,
-                    "deadline_ms": 5.0,
-                    "learn": learn,
-                }
-                results.append(replay(sidecar.endpoint, group, **options))
+                results.append(replay(sidecar.endpoint, group, learn=learn))
     return results
 
 
