@@ -25,6 +25,8 @@ MOST_OPTIONS = 5
 MOST_CANDIDATES = MOST_OPTIONS * (p.BRANCHES + 2 * POOL)
 
 _LEAST_CHANCE = 0.02
+_TEMPER = 0.85
+"""The networks are a little too sure of an option, on games that they have not seen."""
 _SHARES_OF_TIME = 4
 _NETWORK_COUNT = 16.0
 """The network's branches weigh as much as so many nodes right at the query."""
@@ -122,8 +124,9 @@ def gather_candidates(
         total = 0.0
         for k in range(first, count):
             total += out.weights[k]
+        share = chances[option] ** _TEMPER / total
         for k in range(first, count):
-            out.weights[k] *= chances[option] / total
+            out.weights[k] *= share
             out.options[k] = option
         chances[option] = -1.0
     return count, reached

@@ -139,15 +139,13 @@ def look_ahead(
     )
     out.release = chance(reader.release[0])
     used = group_candidates(candidates, count, horizon, wanted, groups)
-    undisturbed, total = _undisturbed_cycles(track[0], horizon, physics), 0.0
-    for group in range(used):
-        total += weights[group]
+    undisturbed = _undisturbed_cycles(track[0], horizon, physics)
     for rank in range(used):
         best = 0
         for group in range(used):
             best = group if weights[group] > weights[best] else best
         path, passing = groups.paths[best], groups.options[best] != p.OWN
-        out.chances[rank], weights[best] = weights[best] / total, -1.0
+        out.chances[rank], weights[best] = weights[best], -1.0
         out.kinds[rank] = PASS if passing else _kind_alone(path, track[0], physics)
         _play_out(path, track[0], horizon, undisturbed, physics, out.places[rank])
     return used

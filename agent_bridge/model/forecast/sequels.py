@@ -32,6 +32,8 @@ NEEDED_CYCLES = 10
 DELAY = 32
 """A track's sequel is settled after so many cycles: a long pass takes that long to arrive."""
 _VIEW_SLACK = 0.4
+_JOSTLE = 0.4
+"""Noise and a collision move a player no further than this; more takes a trainer."""
 _ROLL_TOLERANCE = 1.0, 0.15
 """In metres, and as a share of the way."""
 _NOTHING = blank(TRACK, DELAY)
@@ -90,6 +92,10 @@ def _follow_ball(tracks: Array, start: Record, physics: Physics, out: Array) -> 
         miss = length(x - before[BVX] * rolled, y - before[BVY] * rolled)
         as_rolled = miss < _ROLL_TOLERANCE[0] + _ROLL_TOLERANCE[1] * length(x, y)
         if not (as_rolled or (gap <= 3 and length(x, y) <= gap * physics.ball_speed_max + 0.5)):
+            break
+        run = length(track.estimate[PX] - before[PX], track.estimate[PY] - before[PY])
+        same = track.query.exact and track.query.unum == last.query.unum
+        if same and run > gap * physics.player_speed_max + _JOSTLE:
             break
         for step in range(1, min(gap, MAX_HORIZON - known) + 1):
             share = roll(step, physics.ball_decay) / rolled
