@@ -171,14 +171,18 @@ class Client:
         )
 
     def wait_until_ready(self, seconds: float) -> bool:
-        """Wait for a sidecar that is starting."""
+        """Wait for a sidecar that is starting. Returns whether it answers.
+
+        One that is still compiling forecasts and advice is given the whole time to finish.
+        """
         end = _now() + int(seconds * 1000 * _MS)
         while True:
             self._socket.poll(max(0, min(end - _now(), _RETRY_NS) // _MS), zmq.POLLOUT)
-            if self.ping(max(250.0, min(1000.0, (end - _now()) / _MS))):
-                return True
-            if _now() >= end:
-                return False
+            reply = self.ping(max(250.0, min(1000.0, (end - _now()) / _MS)))
+            if _now() >= end or (reply and not reply.get("warming_up")):
+                return reply is not None
+            if reply:
+                time.sleep(0.1)
 
     def close(self) -> None:
         """Close the connection at once."""

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -19,7 +19,7 @@ from agent_bridge.model.lessons import NO_LESSONS
 from agent_bridge.model.prediction import Case, ExtendedPrediction, Prediction, unpack_answer
 from agent_bridge.model.prior import rule_encoder, scaling_encoder
 from agent_bridge.model.queries import IMPOSSIBLE, QueryWriter
-from agent_bridge.model.records import ANSWER, QUERY
+from agent_bridge.model.records import ANSWER, QUERY, TRACK, blank
 from agent_bridge.model.session import FIRST_FAULT, INVALID, Session, compiled_observe
 from agent_bridge.model.trained import Trained
 from bg_core.search import NO_DEADLINE
@@ -97,12 +97,24 @@ class OpponentModel(Learner):
 
     def warm_up(self) -> None:
         """Compile all kernels, or load them from the cache, so that no prediction has to."""
-        compiled_observe()
-        for memory in self.memories:
-            memory.warm_up()
-        _ = self._onlooker.watch, self._counsel
-        if foresight := self.foresight():
-            foresight.warm_up()
+        for step in (*self.basic_steps(), *self.extra_steps()):
+            step()
+
+    def basic_steps(self) -> list[Callable[[], object]]:
+        """The independent parts of `warm_up` that predicting and learning actions need."""
+        return [
+            *(memory.warm_up for memory in self.memories),
+            compiled_observe,
+            lambda: self._onlooker.watch,
+            lambda: Chronicle().note(blank(TRACK), self.physics),
+        ]
+
+    def extra_steps(self) -> list[Callable[[], object]]:
+        """Those that only forecasts and advice need."""
+        return [
+            lambda: (foresight := self.foresight()) and foresight.warm_up(),
+            lambda: self._counsel,
+        ]
 
     @functools.cached_property
     def _counsel(self) -> Counsel | None:

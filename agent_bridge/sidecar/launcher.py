@@ -70,10 +70,10 @@ def _with_full_paths(options: Options) -> Options:
 def _fingerprint(options: Options) -> str:
     """Equal for players who can share a parent: the same program, files and container."""
     shared = options.model, options.config, options.cases
-    places = [Path(name) for name in shared if name]
+    places = [Path(name) for name in (__file__, *shared) if name]
     files = [file for p in places for file in (sorted(p.iterdir()) if p.is_dir() else [p])]
     facts: list[object] = [
-        sys.executable, __file__, shared, options.untrained, os.nice(0),
+        sys.executable, shared, options.untrained, os.nice(0),
         [(file, file.stat().st_mtime_ns, file.stat().st_size) for file in files if file.exists()],
         sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_")),
     ]  # fmt: skip

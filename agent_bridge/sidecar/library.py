@@ -1,6 +1,7 @@
 """The models that a sidecar can choose from, by a team's name or by how well they fit its play."""
 
 import math
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -20,7 +21,7 @@ _LEAST_CHANCE = 0.01
 """One misread transition must not outweigh many."""
 _MEMORY = 500
 """Transitions over which evidence fades, so that one sidecar can meet several teams in turn."""
-_LEAD = 6.0
+_LEAD = 4.0
 """How much higher another model's log-likelihood must be, for a change."""
 
 
@@ -34,8 +35,9 @@ class Library:
         self._by_team = {team_key(str(t[0])): name for name, t in teams.items() if len(t) == 1}
         self._by_team |= {name: name for name in self.models}
         self._spares: dict[str, list[OpponentModel]] = {}
-        for model in self.models.values():
-            model.warm_up()
+        self.warm = threading.Event()
+        """Clear while the kernels of forecasts and advice are still being compiled."""
+        self.warm.set()
 
     @classmethod
     def load(cls, source: str | None, config: str | None, *, untrained: bool = False) -> "Library":
@@ -59,12 +61,18 @@ class Library:
     def learner(self, name: str) -> OpponentModel:
         """A twin of a model that has learned nothing yet."""
         spares = self._spares.get(name)
-        return spares.pop() if spares else self.models[name].twin()
+        return spares.pop() if spares else self._twin(name)
+
+    def _twin(self, name: str) -> OpponentModel:
+        twin = self.models[name].twin()
+        for step in twin.basic_steps() + (twin.extra_steps() if self.warm.is_set() else []):
+            step()
+        return twin
 
     def make_spares(self) -> None:
         """Make the learners of a usual match ahead. That of a merged model takes a while."""
-        for name, model in self.models.items():
-            self._spares[name] = [model.twin() for _ in range(2 if name == GENERAL else 1)]
+        for name in self.models:
+            self._spares[name] = [self._twin(name) for _ in range(2 if name == GENERAL else 1)]
 
 
 class Fit:

@@ -2,12 +2,19 @@
 
 import threading
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Executor, Future, wait
 from typing import Any, NamedTuple
 
 from agent_bridge.model import OpponentModel, Session
-from agent_bridge.model.lessons import NO_LESSONS, identities, latest, lessons_in, without
+from agent_bridge.model.lessons import (
+    NO_LESSONS,
+    identities,
+    is_sequel,
+    latest,
+    lessons_in,
+    without,
+)
 from agent_bridge.model.records import LESSON, join
 from agent_bridge.sidecar.library import GENERAL, Fit, Library
 from agent_bridge.sidecar.log import Log
@@ -21,7 +28,7 @@ _PAUSE_S = 0.001
 """Between them. Eleven sidecars replay at the same moment, while their players ask."""
 
 
-class Means(NamedTuple):
+class Resources(NamedTuple):
     """What all of a sidecar's opponents draw on."""
 
     library: Library
@@ -40,35 +47,48 @@ class _Past(NamedTuple):
 
     journal: list[Any]
     file: LessonFile | None
+    unwanted: Collection[bytes]
+    """The identities of lessons that are taken back."""
 
 
 class Opponent:
     """Its learner is made on another thread. Until then the library's own model answers."""
 
     def __init__(
-        self, team: str, means: Means, earlier: "Opponent | None" = None, *, strict: bool = False
+        self,
+        team: str,
+        resources: Resources,
+        earlier: "Opponent | None" = None,
+        *,
+        strict: bool = False,
     ) -> None:
         """`team` is empty if unknown. `earlier` is the same opponent, before he was named.
 
         With `strict`, a damaged file raises. Else it is logged, and never written to.
         """
-        self.team, self._means = team, means
+        self.team, self._resources = team, resources
         if earlier and earlier._changes:
             earlier.get_ready()
-        named = means.library.named(team)
+        named = resources.library.named(team)
         self._fit = None
-        if not named and len(means.library.models) > 1:
-            self._fit = (earlier and earlier._fit) or Fit(means.library)
+        if not named and len(resources.library.models) > 1:
+            self._fit = (earlier and earlier._fit) or Fit(resources.library)
         self.retired = False
         """Whether another has taken its place."""
         self._changes: int = earlier._changes if earlier else 0
         self._saved = 0
         self._waiting: deque[tuple[Session, Array]] = earlier._waiting if earlier else deque()
-        self._choose(named or (earlier.choice if earlier else GENERAL), earlier, strict)
+        choice = named or (earlier.choice if earlier else GENERAL)
+        self._begin(choice, earlier._past() if earlier else None, strict)
+        if team:
+            resources.log.events.info("opponent", **self.describe())
 
-    def _choose(self, choice: str, earlier: "Opponent | None", strict: bool = False) -> None:
-        past = _Past(earlier.model.journal.snapshot(), earlier.file) if earlier else None
-        library, profile = self._means.library, self._means.profile
+    def _past(self, unwanted: Collection[bytes] = ()) -> _Past:
+        return _Past(self.model.journal.snapshot(), self.file, unwanted)
+
+    def _begin(self, choice: str, past: _Past | None, strict: bool = False) -> None:
+        """Have a new learner made."""
+        library, profile = self._resources.library, self._resources.profile
         self.choice: str = choice
         """The name of its model in the library."""
         self.model: OpponentModel = library.models[choice]
@@ -81,14 +101,15 @@ class Opponent:
         self._unreadable: Exception | None = None
         if self.file and strict:
             self.file.load()
-        self.preparing: Future[OpponentModel] | None = self._means.disk.submit(
+        self.preparing: Future[OpponentModel] | None = self._resources.disk.submit(
             self._prepare, choice, self.file, past
         )
-        if self.team or earlier:
-            self._means.log.events.info("opponent", **self.describe())
 
     def _prepare(self, choice: str, file: LessonFile | None, past: _Past | None) -> OpponentModel:
         lessons = lessons_in(past.journal) if past else NO_LESSONS
+        if past and past.unwanted:
+            held, lessons = (~is_sequel(lessons)).sum(), without(lessons, past.unwanted)
+            self._resources.counts["taken_back"] += int(held - (~is_sequel(lessons)).sum())
         if file and not (past and file is past.file):
             try:
                 file.load()
@@ -99,16 +120,15 @@ class Opponent:
                 try:
                     past.file.restore()
                 except OSError as error:
-                    self._means.log.now_and_then("save failed", message=str(error))
+                    self._resources.log.now_and_then("save failed", message=str(error))
             lessons = join(LESSON, [file.stored, lessons])
-        learner = self._means.library.learner(choice)
-        learner.warm_up()
+        learner = self._resources.library.learner(choice)
         capacity, own = learner.config.capacity, set(identities(learner.own_lessons))
         lessons = latest(without(lessons, own), capacity)
         for row in range(len(lessons)):
             learner.learn_lesson(lessons[row : row + 1])
             if (row + 1) % _LESSONS_AT_A_TIME == 0:
-                self._means.hurry.wait(_PAUSE_S)
+                self._resources.hurry.wait(_PAUSE_S)
         return learner
 
     def get_ready(self, patience_s: float | None = None) -> None:
@@ -116,13 +136,15 @@ class Opponent:
         if self.preparing is None:
             return
         if patience_s != 0:
-            self._means.hurry.set()
+            self._resources.hurry.set()
             wait([self.preparing], patience_s)
-            self._means.hurry.clear()
+            self._resources.hurry.clear()
         if self.preparing.done():
             self.model, self.preparing = self.preparing.result(), None
             if self._unreadable:
-                self._means.log.events.warning("lessons not loaded", message=str(self._unreadable))
+                self._resources.log.events.warning(
+                    "lessons not loaded", message=str(self._unreadable)
+                )
             while self._waiting:
                 session, lesson = self._waiting.popleft()
                 if not session.warning:
@@ -140,16 +162,21 @@ class Opponent:
                 self._waiting.append((session, session.lesson.copy()))
             session.unlearned = False
             return
-        before, action = self.model.forgotten, self.model.learn_from(session, paths=learn)
-        self._means.counts["taken_back"] += self.model.forgotten - before
-        self._changes += self.model.forgotten - before
+        if session.taught and session.warning:
+            self._changes += 1
+            self._begin(self.choice, self._past(set(session.taught)))
+            session.taught.clear()
+            session.chronicle = None
+            return
+        action = self.model.learn_from(session, paths=learn)
         if offered and learn:
             self._count(action is not None)
         if self._fit and (best := self._fit.best(self.choice)) != self.choice:
-            self._choose(best, self)
+            self._begin(best, self._past())
+            self._resources.log.events.info("opponent", **self.describe())
 
     def _count(self, learned: bool) -> bool:
-        self._means.counts["learned" if learned else "duplicate"] += 1
+        self._resources.counts["learned" if learned else "duplicate"] += 1
         self._changes += learned
         return learned
 

@@ -10,7 +10,6 @@ import contextlib
 import gc
 import json
 import os
-import shutil
 import signal
 import socket
 import sys
@@ -19,20 +18,16 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from numba.core.event import install_recorder
-
 from agent_bridge.cli.main import exit_code
 from agent_bridge.sidecar import process
 from agent_bridge.sidecar.launcher import FAILED, READY, WARM
 from agent_bridge.sidecar.locks import Lock, is_running, lock_path
 from agent_bridge.sidecar.log import Log
 from agent_bridge.sidecar.options import Options
-from dribblecast_jit import cache_root
 
 _CRASHED = 70
 _FALSE_STARTS = 3
 _TICK_S = 0.2
-_AGAIN = "again"
 
 
 def be_parent(listener: socket.socket, lock_descriptor: int, options: Options) -> None:
@@ -44,11 +39,7 @@ def be_parent(listener: socket.socket, lock_descriptor: int, options: Options) -
     process.on_stop(lambda: sys.exit(0))
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     try:
-        with install_recorder("numba:compile") as compiled:
-            loaded = process.load(options)
-        if compiled.buffer and sys.argv[-1] != _AGAIN and _cache_has_room():
-            # Starting over from the cache sheds the compiler's memory.
-            os.execv(sys.executable, [*sys.orig_argv, _AGAIN])
+        loaded = process.load(options)
         loaded.library.make_spares()
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), 2)  # it was the first player's
@@ -144,11 +135,6 @@ def _keep(
             log.events.warning("sidecar died", endpoint=options.bind, code=code)
 
 
-def _cache_has_room() -> bool:
-    root = cache_root()
-    return root is not None and shutil.disk_usage(root).free > 0
-
-
 def _call_me(name: str) -> None:
     """Forks have one command line, so this is how `ps` and `top` tell them apart."""
     with contextlib.suppress(OSError):
@@ -181,7 +167,7 @@ def _fork(work: Callable[..., None], *arguments: object) -> int:
 
 
 def _main() -> None:
-    listener, lock, options = map(json.loads, sys.argv[1:4])
+    listener, lock, options = map(json.loads, sys.argv[1:])
     listening = socket.socket(fileno=listener)
     be_parent(listening, lock, Options(*options))
 

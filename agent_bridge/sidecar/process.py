@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,7 +13,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from agent_bridge.errors import DribblecastError
 from agent_bridge.model import Session
+from agent_bridge.model.lessons import NO_LESSONS
 from agent_bridge.sidecar import protocol
+from agent_bridge.sidecar.compiling import start_workers, uncached
 from agent_bridge.sidecar.endpoint import Endpoint
 from agent_bridge.sidecar.library import GENERAL, Library
 from agent_bridge.sidecar.locks import is_running
@@ -55,7 +58,7 @@ def serve(options: Options) -> None:
     started = time.monotonic()
     on_stop(lambda: sys.exit(0))  # nothing is learned yet, so leave at once
     with claimed(options) as claims:
-        run(options, claims, load(options), started)
+        run(options, claims, load(options, hurry=not options.synch), started)
 
 
 def on_stop(action: Callable[[], object]) -> None:
@@ -76,17 +79,40 @@ def claimed(options: Options) -> Iterator[Claims]:
         yield Claims(endpoint, profile)
 
 
-def load(options: Options) -> Loaded:
-    """Read the files, and compile the kernels."""
+def load(options: Options, *, hurry: bool = False) -> Loaded:
+    """Read the files, and compile the kernels. With `hurry`, those of forecasts and advice may
+    still be compiling when this returns.
+    """
     library = Library.load(options.model, options.config, untrained=options.untrained)
-    cases = None
+    models, cases = library.models.values(), None
+    basic = [step for model in models for step in model.basic_steps()]
     if options.cases:
         from agent_bridge.cases.base import CaseBase
 
-        cases = CaseBase.load(options.cases)
-        cases.warm_up()
-    rehearse(library)
+        basic.append((cases := CaseBase.load(options.cases)).warm_up)
+    basic, extra = uncached(basic), uncached([s for model in models for s in model.extra_steps()])
+    later = extra if hurry else []
+    now = basic if later else extra + basic
+    start_workers(now)()
+    for step in now:
+        step()
+    if later:
+        library.warm.clear()
+        wait = start_workers(later)
+        threading.Thread(target=_finish, args=(library, wait), daemon=True).start()
+    else:
+        rehearse(library)
     return Loaded(library, cases)
+
+
+def _finish(library: Library, wait: Callable[[], None]) -> None:
+    """Load what the workers compiled, through twins, since the models are answering by now."""
+    try:
+        wait()
+        for model in library.models.values():
+            model.twin(lessons=NO_LESSONS).warm_up()
+    finally:
+        library.warm.set()
 
 
 def rehearse(library: Library) -> None:

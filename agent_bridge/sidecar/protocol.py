@@ -1,24 +1,27 @@
 """The codec: bytes to checked requests, and replies to bytes. docs/protocol.md is the authority."""
 
+import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgpack
 
 from agent_bridge.config import MAX_DEADLINE_MS, MAX_RESTARTS
+from agent_bridge.model.forecast.paths import MAX_HORIZON
+from agent_bridge.model.forecast.reduction import MAX_SCENARIOS
+from agent_bridge.model.queries import MAX_REACH
 from logparse.physics.state import ACTIONS, AGES, STATE_NAMES
 
 VERSION = 1
 MAX_REQUEST_BYTES = 4096
 MAX_CASES = 12
 MAX_SIMILAR = 100
-MAX_HORIZON = 20
-MAX_SCENARIOS = 32
 MAX_TEAM_BYTES = 64
 OPS = ("predict", "learn", "ping", "stats", "save", "similar")
 
 Message = dict[str, Any]
-_NUMBER = frozenset((int, float))
+_NUMBER = (float, int)
+_ID_TYPES = (int, str, bytes, float, bool, type(None))
 _FRAME_OBJECTS = 23
 _SIDE = 11
 _FAR = 1000.0
@@ -33,70 +36,71 @@ class RequestError(Exception):
         self.code = code
 
 
-Rule = tuple[Callable[[Any], bool], str]
+class Rule(NamedTuple):
+    """What a key's value must be. `checked` reads these in one short loop, because a request
+    finds the processor's caches cold, and then pays for each piece of code that it runs.
+    """
+
+    wording: str
+    types: tuple[type, ...]
+    low: float | None = None
+    """Of a number, or of each number in a list."""
+    high: float = 0
+    count: int = 0
+    """Of the numbers in a list."""
+    test: Callable[[Any], bool] | None = None
 
 
-def _numbers(count: int, low: float, high: float) -> Rule:
-    def check(value: Any) -> bool:
-        return (
-            type(value) is list
-            and len(value) == count
-            and _NUMBER.issuperset(map(type, value))
-            and low <= min(value) <= max(value) <= high
-            and (total := sum(value)) == total  # min and max can pass over a NaN
-        )
-
-    return check, f"{count} numbers from {low:g} to {high:g}"
+def _numbers(count: int, low: float, high: float, names: str = "") -> Rule:
+    wording = f"{count} numbers: {names}" if names else f"{count} numbers from {low:g} to {high:g}"
+    return Rule(wording, (list,), low, high, count)
 
 
 def _number(low: float, high: float) -> Rule:
-    return lambda v: type(v) in _NUMBER and low <= v <= high, f"a number from {low:g} to {high:g}"
+    return Rule(f"a number from {low:g} to {high:g}", _NUMBER, low, high)
 
 
 def _whole(low: int, high: int) -> Rule:
-    return lambda v: type(v) is int and low <= v <= high, f"an integer from {low} to {high}"
+    return Rule(f"an integer from {low} to {high}", (int,), low, high)
 
 
 def _among(*choices: str) -> Rule:
-    return lambda v: v in choices, "one of " + ", ".join(choices)
+    return Rule("one of " + ", ".join(choices), (str,), test=choices.__contains__)
 
 
-def _is_frame(value: Any) -> bool:
-    return (
-        type(value) is list
-        and len(value) == _FRAME_OBJECTS
-        and value[0] is not None
-        and all(place is None or _POINT[0](place) for place in value)
-    )
-
-
-def _are_players(value: Any) -> bool:
-    if type(value) is not list or len(value) > _SIDE:
+def _is_frame(places: list[Any]) -> bool:
+    if len(places) != _FRAME_OBJECTS or places[0] is None:
         return False
+    return not any(_broken_key({"observer": place}) for place in places if place is not None)
+
+
+def _are_players(players: list[Any]) -> bool:
     try:
-        for x, y, unum, age in value:
-            if not (abs(x) + abs(y) <= _FAR and -1 <= unum <= _SIDE and 0 <= age <= _LONG_AGO):
+        for player in players:
+            x, y, unum, age = player
+            if not (
+                type(player) is list  # four bytes would unpack into numbers too
+                and -_FAR <= x <= _FAR
+                and -_FAR <= y <= _FAR
+                and -1 <= unum <= _SIDE
+                and 0 <= age <= _LONG_AGO
+            ):
                 return False
     except (TypeError, ValueError):
         return False
-    return bytes not in map(type, value)  # four of them would unpack into numbers too
+    return len(players) <= _SIDE
 
 
-def _is_defender_type(value: Any) -> bool:
-    return _FOUR_SIZES[0](value) and min(value) > 0 and value[1] < 1
-
-
-_FOUR_SIZES = _numbers(4, 0, _FAR)
-_PLAYERS: Rule = _are_players, "up to 11 of [x, y, unum, age], with unum from -1 to 11"
-_FLAG: Rule = lambda v: v is True or v is False, "true or false"
-_POINT = _numbers(2, -_FAR, _FAR)
-_STATE: Rule = (
-    lambda v: type(v) is list and len(v) == len(STATE_NAMES) and _NUMBER.issuperset(map(type, v)),
-    f"9 numbers: {', '.join(STATE_NAMES)}",
+_PLAYERS = Rule(
+    "up to 11 of [x, y, unum, age], with unum from -1 to 11", (list,), test=_are_players
+)
+_FLAG = Rule("true or false", (bool,))
+_STATE = _numbers(
+    len(STATE_NAMES), -math.inf, math.inf, ", ".join(STATE_NAMES) + "; NaN is impossible"
 )
 _RULES: dict[str, Rule] = {
     "op": _among(*OPS),
-    "id": (lambda _: True, "anything"),
+    "id": Rule("a number, a string or bytes", _ID_TYPES),
     "state": _STATE,
     "deadline_ms": _number(0, MAX_DEADLINE_MS),
     "sent_ns": _whole(0, 2**63 - 1),
@@ -104,29 +108,31 @@ _RULES: dict[str, Rule] = {
     "exact": _FLAG,
     "ages": _numbers(AGES, 0, _LONG_AGO),
     "kicked": _FLAG,
-    "observer": _POINT,
+    "observer": _numbers(2, -_FAR, _FAR),
     "cycle": _whole(0, 2**31 - 1),
     "unum": _whole(-1, 11),
     "learn": _FLAG,
     "synch": _FLAG,
     "teammates": _PLAYERS,
     "opponents": _PLAYERS,
-    "reach": _number(0.1, 10),
+    "reach": _number(0.1, MAX_REACH),
     "horizon": _whole(1, MAX_HORIZON),
     "scenarios": _whole(1, MAX_SCENARIOS),
-    "defender": (_numbers(5, -_FAR, _FAR)[0], "5 numbers: x, y, vx, vy, body"),
-    "defender_type": (
-        _is_defender_type,
-        "4 positive numbers: dash rate, decay (below 1), inertia moment, reach",
-    ),
-    "team": (
-        lambda v: type(v) is str and len(v.encode()) <= MAX_TEAM_BYTES,
+    "defender": _numbers(5, -_FAR, _FAR, "x, y, vx, vy, body"),
+    "defender_type": _numbers(
+        4, 1e-9, _FAR, "dash rate, decay (below 1), inertia moment, reach, all positive"
+    )._replace(test=lambda numbers: numbers[1] < 1),
+    "team": Rule(
         f"text of at most {MAX_TEAM_BYTES} bytes",
+        (str,),
+        test=lambda name: len(name.encode()) <= MAX_TEAM_BYTES,
     ),
     "cases": _whole(0, MAX_CASES),
     "action": _among(*ACTIONS),
     "next_state": _STATE,
-    "frame": (_is_frame, "23 places, [x, y] or nil: the ball, 11 team-mates, 11 opponents"),
+    "frame": Rule(
+        "23 places, [x, y] or nil: the ball, 11 team-mates, 11 opponents", (list,), test=_is_frame
+    ),
     "count": _whole(1, MAX_SIMILAR),
     "range": _number(0, _FAR),
     "radius": _number(0, _FAR),
@@ -135,7 +141,8 @@ _RULES: dict[str, Rule] = {
     "relative": _FLAG,
     "relax": _FLAG,
 }
-_CHECKS = {key: rule[0] for key, rule in _RULES.items()}
+_PLAIN_RULES: dict[str, Any] = {key: tuple(rule) for key, rule in _RULES.items()}
+"""Plain tuples unpack faster."""
 _NEEDS = {"predict": "state", "learn": "state", "similar": "frame"}
 
 encode: Callable[[Message], bytes] = msgpack.Packer().pack
@@ -146,27 +153,42 @@ def decode(raw: bytes) -> Message:
     if len(raw) > MAX_REQUEST_BYTES:
         raise RequestError("too_large", f"a request may have at most {MAX_REQUEST_BYTES} bytes")
     try:
-        request = msgpack.unpackb(raw, max_array_len=256, max_map_len=64, max_ext_len=0)
+        request = msgpack.unpackb(raw)
     except (ValueError, TypeError, RecursionError) as error:
         raise RequestError("bad_encoding", f"not one msgpack map ({error!r:.80})") from None
     if type(request) is not dict:
         raise RequestError("bad_encoding", f"a request is a map, not {type(request).__name__}")
-    if type(request.get("id")) in (list, dict, msgpack.ExtType):
+    if type(request.get("id")) not in _ID_TYPES:
         raise RequestError("bad_request", "id must be a number, a string or bytes")
     return request
 
 
+def _broken_key(request: Message) -> str | None:
+    """The first key that is unknown or breaks its rule."""
+    for key, value in request.items():
+        if key not in _PLAIN_RULES:
+            return key
+        _, types, low, high, count, test = _PLAIN_RULES[key]
+        if type(value) not in types or (count and len(value) != count):
+            return key
+        if low is not None:
+            for number in value if count else (value,):
+                if type(number) not in _NUMBER or not low <= number <= high:
+                    return key
+        if test and not test(value):
+            return key
+    return None
+
+
 def checked(request: Message) -> Message:
     """The request, with each key of the right type and range. A nil counts as left out."""
-    for key, value in request.items():
-        check = _CHECKS.get(key)
-        if check is None:
+    if (key := _broken_key(request)) is not None:
+        if key not in _RULES:
             raise RequestError("bad_request", f"unknown key {key!r:.40}")
-        if value is None:
-            return checked({key: value for key, value in request.items() if value is not None})
-        if not check(value):
-            code = "unknown_op" if key == "op" else "bad_request"
-            raise RequestError(code, f"{key} must be {_RULES[key][1]}")
+        if request[key] is None:
+            return checked({k: v for k, v in request.items() if v is not None or k not in _RULES})
+        code = "unknown_op" if key == "op" else "bad_request"
+        raise RequestError(code, f"{key} must be {_RULES[key].wording}")
     needed = _NEEDS.get(request.get("op", ""), "op")
     if needed not in request:
         raise RequestError("bad_request", f"{needed} is missing")

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from agent_bridge.sidecar.library import Library
 from agent_bridge.sidecar.log import Log
-from agent_bridge.sidecar.opponents import Means, Opponent
+from agent_bridge.sidecar.opponents import Opponent, Resources
 from agent_bridge.sidecar.profile import Profile, team_key
 from agent_bridge.sidecar.protocol import Message, RequestError
 
@@ -22,8 +22,8 @@ class Roster:
     def __init__(self, library: Library, profile: Profile | None, log: Log) -> None:
         self.log, self.disk = log, ThreadPoolExecutor(1)
         self._saving: Future[None] | None = None
-        self._means = Means(library, profile, self.disk, threading.Event(), log, Counter())
-        self._opponents = {"": Opponent("", self._means, strict=True)}
+        self._resources = Resources(library, profile, self.disk, threading.Event(), log, Counter())
+        self._opponents = {"": Opponent("", self._resources, strict=True)}
         self.nameless.get_ready(_START_PATIENCE_S)
 
     @property
@@ -40,10 +40,10 @@ class Roster:
         if name in self._opponents:
             self._opponents[name] = self._opponents.pop(name)
         elif left is self.nameless and left.has_lessons:
-            left.retired, self._opponents[name] = True, Opponent(name, self._means, left)
-            self._opponents[""] = Opponent("", self._means)
+            left.retired, self._opponents[name] = True, Opponent(name, self._resources, left)
+            self._opponents[""] = Opponent("", self._resources)
         else:
-            self._opponents[name] = Opponent(name, self._means)
+            self._opponents[name] = Opponent(name, self._resources)
         if len(self._opponents) > 1 + MAX_OPPONENTS:
             oldest = self._opponents.pop(next(filter(None, self._opponents)))
             oldest.get_ready()
@@ -64,10 +64,10 @@ class Roster:
             opponent.get_ready(0)
 
     def totals(self) -> Counter[str]:
-        """The counts of `Means`, once every learner is ready."""
+        """The counts of `Resources`, once every learner is ready."""
         for opponent in self._opponents.values():
             opponent.get_ready()
-        return self._means.counts
+        return self._resources.counts
 
     def save_job(self, wanted: Opponent) -> Callable[[], Message]:
         """The job that saves all new lessons, and replies with the file of `wanted`."""

@@ -36,6 +36,10 @@ _AUTOMATIC_SHARE = 1 / 30
 _OTHER_CLOCK_NS = 10 * 10**9
 """A request that claims to be older was stamped by another machine."""
 _NEVER_NS = 10**15
+_WARMING_UP = {
+    "code": "warming_up",
+    "message": "forecasts and advice are still being compiled; this happens once after installing",
+}
 _QUERY_KEYS = frozenset(("exact", *KEYS))
 _PREDICT_KEYS = _QUERY_KEYS | {"restarts", "horizon", "scenarios"}
 _SEARCH_KEYS = frozenset(("count", "range", "radius", "growth", "within", "relative", "relax"))
@@ -67,6 +71,7 @@ class Service:
         self.config = library.models[GENERAL].config
         self.tally, self.roster = Tally(), Roster(library, profile, log or Log())
         self._cases, self._synch, self._several = cases, synch, len(library.models) > 1
+        self._warm = library.warm
         self._clients: dict[bytes, _Client] = {}
         self._latest = self.roster.nameless
         self._pending: dict[_Client, bool] = {}
@@ -90,7 +95,8 @@ class Service:
             return self.roster.save_job(client.opponent if client else self._latest)
         if op == "stats":
             return self.stats()
-        return {"version": __version__, "protocol": protocol.VERSION, "pid": os.getpid()}
+        about = {"version": __version__, "protocol": protocol.VERSION, "pid": os.getpid()}
+        return about if self._warm.is_set() else {**about, "warming_up": True}
 
     def _client(self, name: bytes, request: Message) -> _Client:
         """The client, with its earlier requests taken in, and facing the team that it names."""
@@ -107,6 +113,7 @@ class Service:
             alone = sum(other.opponent is client.opponent for other in self._clients.values()) == 1
             client.opponent = self.roster.meet(client.team, client.opponent if alone else None)
         if synch:
+            self._warm.wait()
             client.opponent.get_ready()
         return client
 
@@ -130,6 +137,7 @@ class Service:
                 "late", f"it arrived {(received_ns - due) / 1e6:.2f} ms past its deadline"
             )
         keys = _picked(request, _PREDICT_KEYS)
+        too_soon = not self._warm.is_set() and _drop_extras(keys)
         share = (
             _AUTOMATIC_SHARE if model.config.settle and "restarts" not in keys else _USABLE_SHARE
         )
@@ -142,6 +150,8 @@ class Service:
             reply["previous_action"] = previous
         elif warning := session.warning:
             reply["warning"] = warning
+        if too_soon:
+            reply.setdefault("warning", _WARMING_UP)
         if self._several:
             reply["model"] = client.opponent.choice
         self._answered = client, request, reply, start, due
@@ -165,15 +175,19 @@ class Service:
                     counts["scored"] += 1
                     counts["wrong"] += foreseen != did
             client.answers[unum] = cycle, reply["action"]
-        if (warning := reply.get("warning")) and warning["code"] not in self.tally.warnings:
-            self.tally.warnings[warning["code"]] = warning["message"]
-            self.roster.log.events.warning("client warned", **warning)
+        self._note(reply.get("warning"))
         self._settle(client, request, now)
         return now > due
+
+    def _note(self, warning: dict[str, str] | None) -> None:
+        if warning and warning["code"] not in self.tally.warnings:
+            self.tally.warnings[warning["code"]] = warning["message"]
+            self.roster.log.events.warning("client warned", **warning)
 
     def _settle(self, client: _Client, request: Message, now: int) -> bool:
         """Leave the client's last state for `learn_pending`. Returns whether it will be learned."""
         session, client.asked, self._latest = client.session, now, client.opponent
+        self._note(session.warning)
         learn = client.opponent.model.config.enabled and request.get("learn", True)
         if not (session.unlearned and learn):
             cause = "learning_off" if session.unlearned else OUTCOMES[session.outcome]
@@ -231,6 +245,14 @@ class Service:
             "clients": len(self._clients),
             **self._latest.describe(),
         }
+
+
+def _drop_extras(keys: Message) -> bool:
+    """Returns whether any was asked for."""
+    horizon, defender = keys.pop("horizon", None), keys.pop("defender", None)
+    if defender:
+        keys.setdefault("observer", defender[:2])
+    return bool(horizon or defender)
 
 
 def _picked(request: Message, keys: frozenset[str]) -> Message:

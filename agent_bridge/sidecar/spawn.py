@@ -15,7 +15,7 @@ import zmq
 from agent_bridge.client import Client
 from agent_bridge.errors import DribblecastError
 
-_START_LIMIT_S = 120
+_START_LIMIT_S = 900
 
 
 class Running(NamedTuple):
@@ -23,6 +23,11 @@ class Running(NamedTuple):
 
     endpoint: str
     process: "subprocess.Popen[bytes]"
+
+
+def _is_warm(client: Client) -> bool:
+    reply = client.ping()
+    return reply is not None and not reply.get("warming_up")
 
 
 def connect(endpoint: str | None, wait_s: float = 1.0) -> Client:
@@ -63,7 +68,7 @@ def running_sidecar(
         try:
             limit = time.monotonic() + _START_LIMIT_S
             with Client(endpoint, connect_ms=0) as client:
-                while not client.wait_until_ready(0.1):
+                while not (client.wait_until_ready(0.1) and _is_warm(client)):
                     if process.poll() is not None or time.monotonic() > limit:
                         raise DribblecastError(
                             f"the sidecar did not start: {log.read_text().strip()}"

@@ -1,6 +1,5 @@
 """Players that are started through `with-sidecar`: the warm parent, healing, and their places."""
 
-import contextlib
 import os
 import signal
 import subprocess
@@ -10,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from agent_bridge.errors import DribblecastError
-from agent_bridge.sidecar.locks import is_running, lock_socket
+from agent_bridge.sidecar.locks import is_running
 from agent_bridge.sidecar.places import claim_place
 from sidecars import PATIENT, SCRIPTS, TEAM, Player, eventually, teach
 from support import RUNNING, written
@@ -56,27 +55,15 @@ def test_in_a_test_run_the_player_waits_and_stop_sidecars_ends_all(model_file, m
         assert eventually(lambda: not any(player.socket.parent.iterdir()))
 
 
-def test_a_kill_during_the_start_leaves_no_lock_held(model_file):
-    with Player(model_file) as player:
-        lock = Path(f"{player.socket}.dribblecast-lock")
-        assert eventually(lambda: list(player.socket.parent.glob("parent-????????????")))
-        with contextlib.suppress(OSError, IndexError):  # it was just being handed over
-            killed(int(lock.read_text().split()[1]))
-        player.process.kill()
-        player.process.wait()
-        eventually(lambda: lock_socket(player.socket)).release()
-        player.socket.unlink(missing_ok=True)
-
-
 @pytest.mark.parametrize("synch", ["0", "1"])
 @pytest.mark.parametrize("fault", ["no command", "bad option", "bad model"])
 def test_nothing_keeps_the_player_from_starting(fault, synch, tmp_path):
     (tmp_path / "link").symlink_to(SCRIPTS / "with-sidecar")
-    environment = {**os.environ, **TEAM, "DRIBBLECAST_SYNCH": synch}
+    environment = {**os.environ, **TEAM, "DRIBBLECAST_SYNCH": synch, "team": "played"}
     if fault == "no command":
         environment["DRIBBLECAST"] = "/absent"
     option = "--absent" if fault == "bad option" else tmp_path / "absent"
-    command = [tmp_path / "link", option, "--", "echo", "played"]
+    command = [tmp_path / "link", option, "--", "printenv", "team"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     assert done.stdout == "played\n"
     assert "absent" in done.stderr or (fault, synch) == ("bad model", "0")

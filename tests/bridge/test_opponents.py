@@ -10,6 +10,7 @@ import pytest
 from agent_bridge.errors import DribblecastError
 from agent_bridge.model import OpponentModel
 from agent_bridge.model.files import load_lessons
+from agent_bridge.model.lessons import is_sequel
 from agent_bridge.sidecar.library import GENERAL, Library
 from agent_bridge.sidecar.profile import Profile, profile_files
 from agent_bridge.sidecar.protocol import RequestError
@@ -45,7 +46,11 @@ def teach(service, count, first=0, **keys):
 
 
 def held(folder):
-    return {str(f.parent.relative_to(folder)): len(load_lessons(f)) for f in folder.rglob("*.npz")}
+    """How many actions each file holds, by its subfolder."""
+    return {
+        str(file.parent.relative_to(folder)): int((~is_sequel(load_lessons(file))).sum())
+        for file in folder.rglob("*.npz")
+    }
 
 
 def test_a_folder_names_its_models_by_file_and_by_their_only_team(model_file, trained, tmp_path):

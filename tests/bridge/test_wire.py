@@ -17,7 +17,7 @@ from bg_core.simd import clock_ns
 from logparse import make_physics, step
 from logparse.physics.state import TURN
 from sidecars import ask_directly
-from support import RUNNING
+from support import DATA, RUNNING
 
 PREDICT = {"op": "predict", "state": RUNNING, "synch": True}
 
@@ -78,7 +78,7 @@ def test_a_stream_is_labelled_and_learned_unless_told_not_to(sidecar, other_dril
         > 400
     )
     assert (frozen.learned, learning.learned) == (0, learning.labels["labelled"])
-    assert ask({"op": "stats"})["nodes"] == nodes + learning.learned
+    assert ask({"op": "stats"})["nodes"] == nodes + 2 * learning.learned  # also as views
 
 
 def test_learn(ask):
@@ -202,6 +202,22 @@ def test_a_wrong_convention_is_told_to_the_client_the_log_and_stats(trained, oth
     assert capfd.readouterr().err.count("code=radians") == 1
 
 
+def test_a_fault_in_taught_transitions_is_logged_and_taken_back_off_the_serving_thread(
+    trained, capfd, monkeypatch
+):
+    monkeypatch.setattr(type(trained), "forget", lambda *_: pytest.fail("it stalls the answers"))
+    service = Service(Library({GENERAL: trained}), synch=True)
+    in_radians = [10, 5, 8, 5, -0.35, 0, -0.6, 0, np.pi]
+    for step_ in range(30):
+        in_radians[1] = in_radians[3] = step_ / 10
+        reply = ask_directly(service, op="learn", state=in_radians, action="dash", exact=True)
+    stats = ask_directly(service, op="stats")
+    assert reply["warning"]["code"] in stats["warnings"]
+    assert stats["not_learned"]["taken_back"] > 0
+    assert (stats["learned"], stats["nodes"]) == (0, trained.nodes)
+    assert capfd.readouterr().err.count("client warned") == 1
+
+
 def test_another_machines_clock_sheds_nothing(ask):
     for sent_ns in (0, clock_ns() + 10**12):
         assert ask({**PREDICT, "synch": False, "sent_ns": sent_ns})["ok"]
@@ -224,3 +240,27 @@ def test_send_now_and_collect_later(sidecar):
         assert (client.collect(10), client.last_error["code"]) == (None, "no_request")
         assert client.predict([1, 2], timeout_ms=1000) is None
         assert client.last_error["code"] == "bad_request"
+
+
+def test_a_forecast_and_advice_come_with_every_key():
+    service = Service(Library.load(None, None), synch=True)
+    scene = {"teammates": [[0, 0, 2, 0]], "opponents": [[0, 9, 7, 0], [3, -9, -1, 2]], "reach": 1.1}
+    reply = ask_directly(
+        service, state=RUNNING, horizon=4, scenarios=3, defender=[5, 5, 0, 0, 0], **scene
+    )
+    assert sum(scenario["p"] for scenario in reply["scenarios"]) == pytest.approx(1, abs=1e-3)
+    assert {len(scenario["ball"]) for scenario in reply["scenarios"]} == {4}
+    assert (len(reply["scenarios"]) <= 3, len(reply["receivers"])) == (True, 2)
+    assert reply["advice"]["command"] in ("dash", "turn", "tackle")
+    assert reply["all_params"][reply["action"]] == reply["params"]
+    assert msgpack.unpackb(protocol.encode(reply)).keys() == reply.keys()
+
+
+@pytest.mark.parametrize(
+    ("keys", "code"),
+    [({"horizon": 5}, "no_forecast"), ({"defender": [5, 5, 0, 0, 0]}, "no_advice")],
+)
+def test_a_model_of_format_1_predicts_and_says_what_it_cannot_give(keys, code):
+    service = Service(Library.load(str(DATA / "v1" / "default.npz"), None), synch=True)
+    reply = ask_directly(service, state=RUNNING, **keys)
+    assert (reply["action"], reply["warning"]["code"]) == ("dash", code)
