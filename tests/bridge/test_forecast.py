@@ -122,8 +122,10 @@ def test_a_stream_gives_the_sequels_that_the_log_gives(match):
         errors = np.linalg.norm(online[who] - offline[who], axis=2)
         assert np.isfinite(online[who][:, 9]).all()
         assert np.nanpercentile(errors, 90) < 0.7
-    assert (online["option"] != OWN).any()
-    assert (online["option"] == offline["option"]).mean() > 0.8
+    passes = offline["option"] != OWN
+    assert passes.sum() > 3
+    assert np.array_equal(online["option"][passes], offline["option"][passes])
+    assert (online["option"][~passes] == OWN).mean() > 0.6  # a team-mate may just take it over
 
 
 def test_no_sequel_spans_a_trainers_move(drill):
