@@ -32,10 +32,10 @@ def draw_typical(duels: list[Duel], path: Path) -> None:
             axes.annotate(cycle, place, (0, 6), textcoords="offset points", color=colour)
 
     last, physics = contests[-1], make_physics()[0]
-    x, y = np.meshgrid(*[np.linspace(-2.2, 2.2, 120)] * 2)
-    chances = np.vectorize(lambda x, y: tackle_chance(*turned(x, y, last[DBODY]), physics))(x, y)
+    xs, ys = np.meshgrid(*[np.linspace(-2.2, 2.2, 120)] * 2)
+    chances = np.vectorize(lambda x, y: tackle_chance(*turned(x, y, last[DBODY]), physics))(xs, ys)
     axes.contourf(
-        last[DX] + x, last[DY] + y, chances, [SURE_TACKLE, 1], colors=_DEFENDER, alpha=0.15
+        last[DX] + xs, last[DY] + ys, chances, [SURE_TACKLE, 1], colors=_DEFENDER, alpha=0.15
     )
     axes.fill([], [], color=_DEFENDER, alpha=0.15, label="his sure tackle at the end")
     axes.set(xlabel="metres; the dribbler attacks to the left", ylabel="metres")
