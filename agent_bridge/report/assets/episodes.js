@@ -20,7 +20,7 @@ function showSaid(said, step, { steps, reach, outcome }, silence) {
   put("verdict", `Cycle ${step.cycle}: predicted `, actionWord(said.action), ", ", ...did, step.did ? step.did === said.action ? " (right)" : " (wrong)" : "");
   table("probs", ["Next action", "", "Chance"], ACTIONS.map((action, k) => [actionWord(action),
     tag("span", { class: `bar ${action}`, style: `width: ${100 * said.probs[k]}%` }), percent(said.probs[k])]));
-  put("release", said.release === undefined ? "" : `${percent(said.release)} that he lets the ball go within three cycles.`,
+  put("release", said.release === undefined ? "" : `A chance of ${percent(said.release)} that he lets the ball go within three cycles.`,
     said.receiver ? ` If he passes, most likely to number ${said.receiver[0]} (${percent(said.receiver[1])}).` : "");
   put("advice", ...said.advice ? adviceWords(said.advice, said.defender) : said.defender ? ["No advice: the defender cannot contest the ball."] : []);
   byId("similar").hidden = !said.cases;
