@@ -79,8 +79,8 @@ def _marks(spells: Array, ends: Array | None = None, **details: Array) -> list[d
     return [
         {
             "from": spells["unum"][k],
-            "start": point(spells["last_touch"][k]),
-            **({} if ends is None else {"end": point(ends[k])}),
+            "start": point(complex(spells["last_touch"][k])),
+            **({} if ends is None else {"end": point(complex(ends[k]))}),
             **{name: values[k] for name, values in details.items()},
         }
         for k in np.linspace(0, len(spells) - 1, min(len(spells), _MOST_MARKS)).round().astype(int)

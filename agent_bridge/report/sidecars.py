@@ -62,7 +62,7 @@ class Sidecars:
         nearest = found[:_SHOWN_IN_A_SPELL]
         episode["sidecars"] = list(dict.fromkeys(name for _, name, _, _ in nearest))
         for _, name, record, asked in nearest:
-            for k in asked:
+            for k in asked.tolist():
                 step = steps[record.stream.queries["cycle"][k]]
                 step.setdefault("sidecars", {})[name] = _exchange(record, k)
 
