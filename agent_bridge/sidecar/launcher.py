@@ -21,6 +21,8 @@ from agent_bridge.sidecar.places import profile_folder
 WARM, READY, FAILED = b"w", b"r", b"f"
 """What a launcher is told: that he may send his request, and then how it went."""
 _ATTEMPTS = 3
+_THRIFTY_MALLOC = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "131072"}
+"""Or glibc keeps the memory that each sidecar needed for a save, about 6 MB."""
 _PATHS = ("model", "config", "cases", "curve_key", "curve_clients")
 
 
@@ -104,6 +106,7 @@ def _reach(
         return subprocess.Popen(
             [sys.executable, "-P", "-m", module, *map(str, handed), json.dumps(options)],
             stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, pass_fds=handed,
+            env={**_THRIFTY_MALLOC, **os.environ},
             start_new_session=True,  # a signal to one player's group must not reach the others'
         )  # fmt: skip
 

@@ -45,6 +45,9 @@ def be_parent(listener: socket.socket, lock_descriptor: int, options: Options) -
             os.dup2(nowhere.fileno(), 2)  # it was the first player's
         gc.collect()
         gc.freeze()  # a collection would write to every object, and so copy every page
+        if os.fork():  # a fork leaves the libraries' pages that only loading used unmapped
+            os._exit(0)
+        lock.sign()
         listener.settimeout(_TICK_S)
         keepers: set[int] = set()
         while True:
