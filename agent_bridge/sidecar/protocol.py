@@ -46,7 +46,7 @@ class Rule(NamedTuple):
     low: float | None = None
     """Of a number, or of each number in a list."""
     high: float = 0
-    count: int = 0
+    length: int = 0
     """Of the numbers in a list."""
     test: Callable[[Any], bool] | None = None
 
