@@ -1,3 +1,3 @@
 """dribblecast: predicts what the opponent on the ball will do next."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -15,7 +15,7 @@ from agent_bridge.model.imagining import Onlooker
 from logparse import Dataset
 from support import DATA, RUNNING
 
-V1 = DATA / "v1"
+V1, V2 = DATA / "v1", DATA / "v2"
 ANSWERS = json.loads((V1 / "answers.json").read_text())
 
 
@@ -69,3 +69,17 @@ def test_a_model_of_version_1_says_why_it_cannot_forecast_or_advise():
         answer = model.predict(RUNNING, **keys)
         assert (answer.action, answer.scenarios, answer.advice) == (plain.action, None, None)
         assert (answer.warning["code"], "format 1" in answer.warning["message"]) == (code, True)
+
+
+def test_a_model_and_a_profile_of_version_2_give_the_answers_that_they_gave():
+    """Its forecaster and adviser are thinned, to keep it small."""
+    pinned, session = json.loads((V2 / "answers.json").read_text()), Session()
+    model = load_model(V2 / "model.npz", lessons=load_lessons(V2 / "profile.npz"))
+    assert len(model.lessons()) == pinned["lessons"]
+    for request, given in zip(pinned["requests"], pinned["answers"], strict=True):
+        answer = model.predict(**request, session=session, restarts=500, horizon=5)
+        ball = sum(each["p"] * np.array(each["ball"][-1]) for each in answer.scenarios)
+        assert answer[:3] == pytest.approx(given["probs"], abs=0.01)
+        assert answer.release == pytest.approx(given["release"], abs=0.01)
+        assert ball == pytest.approx(given["ball"], abs=0.3)
+        assert (answer.advice or {}).get("chance") == pytest.approx(given["chance"], abs=0.01)
