@@ -112,7 +112,7 @@ class OpponentModel(Learner):
     def extra_steps(self) -> list[Callable[[], object]]:
         """Those that only forecasts and advice need."""
         return [
-            lambda: (foresight := self.foresight()) and foresight.warm_up(),
+            lambda: (foresight := self.foresight()) and foresight.warm_up(),  # type: ignore[func-returns-value]
             lambda: self._counsel,
         ]
 
