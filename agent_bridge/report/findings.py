@@ -43,9 +43,14 @@ def list_claims(players: Sequence[Figures]) -> list[Claim]:
     return [*_about_team(team), *(c for p in members for c in _about_player(p, team))]
 
 
-def find(players: Sequence[Figures]) -> tuple[list[Claim], int]:
-    """The best supported claims, and how many had the sample to be tried."""
+def find(players: Sequence[Figures], *, whole_team: bool = True) -> tuple[list[Claim], int]:
+    """The best supported claims, and how many had the sample to be tried.
+
+    Without the `whole_team`, only those are tried that rest on one player's rows alone.
+    """
     claims = [claim for claim in list_claims(players) if claim.share.of >= THIN]
+    if not whole_team:
+        claims = [c for c in claims if c.unum and c.topic != "squad" and not c.against]
     # Each claim is one-sided, and an interval spends half its risk on either side.
     risk = 2 * RISK / max(len(claims), 2)
     supported = sorted(

@@ -34,19 +34,23 @@ def write_report(
     path: str | os.PathLike[str],
     *,
     recorded: Sequence[Recorded] = (),
+    unums: Sequence[int] = (),
     progress: bool = False,
 ) -> None:
     """Write the page for one team's rows. It loads nothing, and runs no script but its own.
 
-    `recorded`, from `read_recordings`, adds what our own sidecars saw and said.
+    `recorded`, from `read_recordings`, adds what our own sidecars saw and said. `unums` says
+    that the rows are those of some players only.
     """
     if len(dataset) < _LEAST_ROWS:
         raise DribblecastError(
             f"{len(dataset)} rows are too few for a report; it takes {_LEAST_ROWS}"
         )
+    if unums:
+        team += f" (only number {', '.join(map(str, sorted(set(unums))))})"
     fits = FOLDS * (len(CURVE_ROWS) + 1)
     with tqdm(desc="training", total=fits, disable=None if progress else True, leave=False) as bar:
-        content = _content(dataset, Sidecars(recorded), bar.update)
+        content = _content(dataset, Sidecars(recorded), bool(unums), bar.update)
     data = json.dumps(content, separators=(",", ":"), default=_plain, allow_nan=False)
     script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in _SCRIPTS)])
     page = string.Template(_asset("report.html")).substitute(
@@ -72,11 +76,13 @@ def _plain(value: Any) -> Any:
     return value.tolist()
 
 
-def _content(dataset: Dataset, sidecars: Sidecars, tick: Callable[[], object]) -> dict[str, Any]:
+def _content(
+    dataset: Dataset, sidecars: Sidecars, partial: bool, tick: Callable[[], object]
+) -> dict[str, Any]:
     """All that the page's script draws."""
     held_out, play = predict_held_out(dataset, tick), spells.read_play(dataset)
     figures = players.describe_players(held_out.scored, play)
-    findings, tried = find(figures)
+    findings, tried = find(figures, whole_team=not partial)
     scores = summarise(held_out.scored)
     shown = ("baselines", "confusion", "recall", "calibration", "calibration_error")
     return {

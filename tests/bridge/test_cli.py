@@ -36,7 +36,8 @@ def test_from_logs_to_scores(cli, tmp_path):
 
 
 def test_eval_of_views(cli):
-    printed = cli("eval", "shipped", MATCH, "--team", "CyrusBase", "--views", DATA, "--seen")
+    views = DATA / "match.csv.gz"
+    printed = cli("eval", "shipped", MATCH, "--team", "CyrusBase", "--views", views, "--seen")
     assert all(
         part in printed
         for part in ("kick if in reach", "recall", "calibration", "kick power", "coasting")

@@ -206,7 +206,8 @@ def test_a_few_rows_do_not_spoil_the_base(forecaster, streams, drill):
     tuned = trained_on(drill.take(slice(5)), forecaster)
     before, after = (summary(Foresight(f, 1), streams["exact"]) for f in (forecaster, tuned))
     assert after["receiver"] == before["receiver"]
-    assert after["ball_10"]["forecast"] < 1.25 * before["ball_10"]["forecast"]
+    loss = after["ball_10"]["forecast"] - before["ball_10"]["forecast"]
+    assert loss < 0.02 * before["ball_10"]["plain"]
 
 
 def test_scores():

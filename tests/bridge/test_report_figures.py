@@ -136,6 +136,13 @@ def test_chance_makes_no_findings():
     assert sum(bool(find(random_team(rng, 600))[0]) for _ in range(20)) <= 2
 
 
+def test_some_players_rows_make_no_claim_about_the_team():
+    figures = random_team(np.random.default_rng(1), 600, favourite=0.5)
+    figures[1]["possession"] = Share(500, 600, 600)
+    assert any("through number" in claim.title for claim in find(figures)[0])
+    assert [c.title for c in find(figures, whole_team=False)[0]] == ["Number 3 looks for number 9"]
+
+
 def test_a_real_habit_is_found_but_not_in_a_thin_sample():
     rng = np.random.default_rng(1)
     [finding], _ = find(random_team(rng, 600, favourite=0.5))

@@ -29,5 +29,6 @@ def run(options: Namespace) -> None:
             raise
         note(f"left out the recordings that lie among the logs: {error}")
     team = " + ".join(dict.fromkeys(options.team))
-    write_report(dataset, team, options.output, recorded=recorded, progress=True)
+    unums = options.unum or ()
+    write_report(dataset, team, options.output, recorded=recorded, unums=unums, progress=True)
     say(f"wrote {options.output}")
