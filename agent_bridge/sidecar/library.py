@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -32,7 +33,9 @@ class Library:
         """One of them is named `GENERAL`."""
         self.models = dict(models)
         teams = {name: model.about.get("teams", ()) for name, model in self.models.items()}
-        self._by_team = {team_key(str(t[0])): name for name, t in teams.items() if len(t) == 1}
+        only = {name: team_key(str(t[0])) for name, t in teams.items() if len(t) == 1}
+        counts = Counter(only.values())
+        self._by_team = {team: name for name, team in only.items() if counts[team] == 1}
         self._by_team |= {name: name for name in self.models}
         self._spares: dict[str, list[OpponentModel]] = {}
         self.warm = threading.Event()
@@ -55,7 +58,7 @@ class Library:
         return cls(models)
 
     def named(self, team: str) -> str | None:
-        """The model whose file is named after `team`, or that was trained on that team alone."""
+        """The model whose file is named after `team`, or the one trained on that team alone."""
         return self._by_team.get(team)
 
     def learner(self, name: str) -> OpponentModel:

@@ -137,8 +137,11 @@ def run(
         recorder, stops = None, list[bool]()
         service = Service(loaded.library, profile, loaded.cases, log, synch=options.synch)
         if options.record:
-            recorder = Recorder(Path(options.record), options.record_mb, log)
-            stack.callback(recorder.close)
+            try:
+                recorder = Recorder(Path(options.record), options.record_mb, log)
+                stack.callback(recorder.close)
+            except DribblecastError as error:
+                log.events.warning("playing without a recording", message=str(error))
         router = stack.enter_context(endpoint.listening())
 
         def wanted() -> bool:

@@ -92,6 +92,8 @@ class _Listing:
         is_log = names.GAME_LOG.search(inside) or names.COMMAND_LOG.search(inside)
         if names.CONTAINER.search(inside):
             obstacle = "an archive inside an archive; unpack the outer one"
+        elif inside.lower().endswith(".recording"):
+            obstacle = "a sidecar's recording; unpack it, and give it beside the log"
         elif not (is_log or names.TABLE.search(inside)):
             return None
         if names.is_resource_fork(file.name):

@@ -6,9 +6,11 @@ import socket
 import subprocess
 import sys
 import threading
+import zipfile
 
 import pytest
 
+from agent_bridge.cli.main import main
 from agent_bridge.cli.output import say
 from agent_bridge.errors import DribblecastError, import_extra
 from agent_bridge.lab.connection import Trainer
@@ -176,3 +178,15 @@ def test_the_drill_replaces_the_dribbler_every_twenty_cycles():
         0.44 < abs(player - ball) < 0.91
         for player, ball in zip(places[::2], places[1::2], strict=True)
     ] == [True] * 3
+
+
+def test_inspect_names_a_dead_link_and_a_packed_recording(tmp_path, capsys):
+    (tmp_path / "dead.rcg").symlink_to("nowhere")
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        archive.write(MATCH, MATCH.name)
+        archive.writestr("nine.recording", "")
+    assert main(["inspect", str(tmp_path)]) == 0
+    printed = capsys.readouterr()
+    assert MATCH.name in printed.out
+    assert "dead.rcg" in printed.err
+    assert "nine.recording" in printed.err

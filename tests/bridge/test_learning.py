@@ -79,6 +79,16 @@ def test_an_exact_transition_counts_once_whoever_sends_it(stream, plain):
     assert len(plain) <= len(model.lessons()) <= 1.02 * len(plain)
 
 
+def test_merging_replaces_an_earlier_merge_but_no_other_model(cli, plain, model_file, tmp_path):
+    save_lessons(profile := tmp_path / "sidecar-1.npz", plain[:3])
+    (own := tmp_path / "own.model").write_bytes(model_file.read_bytes())
+    assert "training would be lost" in cli("merge", profile, "-o", own, code=1)
+    assert own.read_bytes() == model_file.read_bytes()
+    for _ in range(2):
+        cli("merge", profile, "--model", own, "-o", tmp_path / "merged")
+    assert len(load_model(tmp_path / "merged").lessons()) == 3
+
+
 def test_merging_counts_it_once_and_keeps_all_the_rest(cli, stream, plain, viewed, tmp_path):
     for number in (1, 2):
         (own := stream.copy())["observer"] = number

@@ -62,6 +62,8 @@ def test_a_folder_names_its_models_by_file_and_by_their_only_team(model_file, tr
         "cyrus", "cyrus", None,
     ]  # fmt: skip
     assert library.models[GENERAL].about["rows"] > trained.about["rows"]
+    shutil.copy(model_file, tmp_path / "second.model")
+    assert Library.load(str(tmp_path), None).named(own_team.lower()) is None
     shutil.copy(model_file, tmp_path / "cyrus.npz")
     with pytest.raises(DribblecastError, match="both for the team cyrus"):
         Library.load(str(tmp_path), None)

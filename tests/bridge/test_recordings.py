@@ -69,3 +69,9 @@ def test_a_recording_stops_at_its_limit_and_an_empty_one_is_removed(tmp_path, ca
     assert 9000 < recorder.path.stat().st_size <= 10_000
     assert [one.received_ns for one in read_exchanges(recorder.path)] == list(range(10))
     assert capfd.readouterr().err.count("recording is full") == 1
+
+
+def test_a_sidecar_that_cannot_record_plays_on(model_file, drill, tmp_path):
+    nowhere = written(tmp_path / "file", "") / "folder"
+    with running_sidecar(model_file, "--record", nowhere) as sidecar:
+        assert len(replay(sidecar.endpoint, [exact_stream(drill.take(slice(3)))]).latencies_ms) == 3

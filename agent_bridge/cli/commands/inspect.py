@@ -63,7 +63,13 @@ def run(options: Namespace) -> None:
 
 def _inside(folder: Path) -> list[Path]:
     """The files of a folder that are for dribblecast to read."""
-    if not (files := [path for path in walk(folder) if is_recording(path) or _is_stored(path)]):
+    files = []
+    for path in walk(folder):
+        if is_recording(path) and not path.exists():
+            note(f"skipped {path}: this link leads nowhere")
+        elif is_recording(path) or _is_stored(path):
+            files.append(path)
+    if not files:
         raise DribblecastError(
             f"{folder}: no log, dataset, model or other file of dribblecast in it"
         )

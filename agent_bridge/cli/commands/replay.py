@@ -35,13 +35,14 @@ def run(options: Namespace) -> None:
     """Print a running sidecar's scores."""
     streams = read_streams(options, read_games(options))
     forecasts = None if options.no_forecast else ForecastScores()
+    team = options.team[0] if len(options.team or ()) == 1 else None
     with tqdm(
         total=sum(len(stream.queries) for stream in streams), disable=None, leave=False
     ) as bar:
         result = wire.replay(
             options.endpoint or default_endpoint(), streams, timeout_ms=options.deadline_ms,
             real_time=options.real_time, tick=bar.update, learn=not options.no_learn,
-            restarts=options.restarts, forecasts=forecasts,
+            restarts=options.restarts, forecasts=forecasts, team=team,
         )  # fmt: skip
     scores = forecasts and forecasts.summary()
     say_scores(result.summary() | ({"forecast": scores} if scores else {}), options.json)
