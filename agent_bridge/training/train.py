@@ -15,6 +15,7 @@ from agent_bridge.model.trained import OPTIONAL_PARTS, Trained
 from agent_bridge.streams import Stream
 from agent_bridge.training.advice.train import train_adviser
 from agent_bridge.training.experts import ExpertTrainer
+from agent_bridge.training.forecast.examples import usable_rows
 from agent_bridge.training.forecast.train import train_forecaster
 from agent_bridge.training.jobs import run_jobs
 from logparse.datasets.dataset import Dataset
@@ -40,6 +41,20 @@ def workers_for(dataset: Dataset) -> int:
     return 2 if len(dataset) < _LARGE_ROWS else 1
 
 
+def set_paths_aside(dataset: Dataset, seed: int) -> Dataset | None:
+    """Of very many rows, take those that the forecast needs, and drop the paths of `dataset`.
+
+    Paths are a third of its memory.
+    """
+    if len(dataset) < _LARGE_ROWS:
+        return None
+    sequels = usable_rows(dataset, np.random.default_rng(seed))
+    sequels = sequels.take(np.arange(len(sequels)))  # a slice would keep all paths alive
+    for name in ("ball_path", "player_path"):
+        dataset.columns[name] = np.broadcast_to(np.float16(np.nan), dataset[name].shape)
+    return sequels
+
+
 def _fitted(encoder: Encoder) -> Encoder | None:
     return encoder if len(encoder.trees.roots) else None
 
@@ -51,6 +66,7 @@ def train(
     seed: int = 0,
     base: Base = "shipped",
     recorded: Sequence[Stream] = (),
+    sequels: Dataset | None = None,
     views: bool = True,
     forecast: bool = True,
     advice: bool = True,
@@ -60,6 +76,7 @@ def train(
 
     base: the model to build on, or its file; None starts afresh.
     recorded: real views of the rows, from `view_streams`. Simulated ones are used in any case.
+    sequels: the rows that the forecast learns from, if they are not `dataset`.
     views, forecast, advice: False saves time, and leaves that part as it is in the base.
 
     >>> from agent_bridge.cli.commands.demo import DATA
@@ -79,7 +96,7 @@ def train(
         first, second = (_fitted(expert.encoder) for expert in old.experts)
         every: dict[str, Callable[[], Any]] = {  # the longest first
             "forecaster": lambda: train_forecaster(
-                dataset, recorded, old.forecaster, config, rngs[0], progress=progress
+                sequels or dataset, recorded, old.forecaster, config, rngs[0], progress=progress
             ),
             "view": lambda: viewed.viewed(second, recorded),
             "exact": lambda: exact.exact(first),

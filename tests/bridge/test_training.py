@@ -16,7 +16,7 @@ from agent_bridge.model import load_model
 from agent_bridge.streams import Stream, exact_stream, view_queries, view_streams
 from agent_bridge.training import recipes
 from agent_bridge.training.jobs import end_if_unwanted, run_jobs
-from agent_bridge.training.train import train
+from agent_bridge.training.train import set_paths_aside, train
 from logparse import Dataset
 from logparse.datasets.simulated_views import simulate_views
 from support import DATA, DRILL, MATCH, OTHER_DRILL, RUNNING
@@ -89,6 +89,17 @@ def test_the_default_base_is_the_shipped_model(drill):
     model = train(drill.take(slice(20)), **EXACT_ONLY)
     assert model.about["base_rows"] == load_model().about["rows"]
     assert model.predict(RUNNING, horizon=3, defender=[5, 5, 0, 0, 0]).advice
+
+
+def test_many_rows_give_up_their_paths_and_keep_those_for_the_forecast(match, monkeypatch):
+    rows = match.take(np.arange(len(match)))
+    assert set_paths_aside(rows, 0) is None
+    monkeypatch.setattr("agent_bridge.training.train._LARGE_ROWS", 10)
+    sequels = set_paths_aside(rows, 0)
+    assert np.array_equal(sequels["ball_path"], match["ball_path"], equal_nan=True)
+    assert not any(rows["ball_path"].strides)
+    config = dataclasses.replace(load_config(), effort=0.02)
+    assert train(rows, config, base=None, sequels=sequels, views=False).trained.forecaster
 
 
 def test_recorded_views_are_trained_on(match):

@@ -20,7 +20,7 @@ from agent_bridge.model import OpponentModel, save_model
 from agent_bridge.streams import exact_stream
 from agent_bridge.training.examples import sample_runs
 from agent_bridge.training.jobs import run_jobs
-from agent_bridge.training.train import starting_model, train, workers_for
+from agent_bridge.training.train import set_paths_aside, starting_model, train, workers_for
 from logparse import Dataset
 
 _MOST_TRIAL_ROWS, _MOST_SCORED_ROWS = 200_000, 50_000
@@ -65,10 +65,17 @@ def run(options: Namespace) -> None:
     streams = recorded_streams(rows, options.views or [], every_game=False)
     recorded = [stream for stream in streams if not stream.queries["exact"].any()]
     note(f"training on {len(rows):,} rows")
+    sequels = set_paths_aside(rows, options.seed)
     jobs: dict[str, Callable[[], Any]] = {
         "verdict": lambda: _trial(rows, config, base, options.seed),
         "model": lambda: train(
-            rows, config, seed=options.seed, base=base, recorded=recorded, progress=True
+            rows,
+            config,
+            seed=options.seed,
+            base=base,
+            recorded=recorded,
+            sequels=sequels,
+            progress=True,
         ),
     }
     verdict, model = run_jobs(jobs, workers_for(rows)).values()
