@@ -27,7 +27,7 @@ from logparse.formats.archive import is_archive, open_archive, write_archive
 from logparse.formats.frames import SIDES
 from logparse.formats.table import read_table, write_table
 from logparse.optional import import_pandas
-from logparse.physics.kicks import KEEP, KINDS
+from logparse.physics.kicks import KINDS
 from logparse.physics.parameters import STANDARD, make_physics
 from logparse.physics.state import ACTIONS, STATE_NAMES, TURN
 
@@ -114,12 +114,6 @@ class Dataset:
     def kinds(self) -> Array:
         """Indices into `KINDS`: how he parts with the ball in this spell. -1 where unknown."""
         return self._codes("kind", KINDS)
-
-    @property
-    def kick_kinds(self) -> Array:
-        """As `kinds`, but of this very cycle: `KEEP` in all rows but the releasing kick's."""
-        kinds = self.kinds
-        return np.where((self["release_in"] == 0) | (kinds < 0), kinds, KEEP)
 
     def _codes(self, column: str, names: Sequence[str]) -> Array:
         codes = np.full(len(self), -1)
