@@ -25,6 +25,7 @@ _PLACING_TRIES = 100
 _LOOKING_CYCLES = 8
 """For how long a team's defender is held at the start: after a move he must find the ball anew."""
 _PATIENCE_MS = 1000.0
+_IDLE_DUELS = 5
 
 Advice = Mapping[str, Any]
 Advise = Callable[[Array, int, int], Advice | None]
@@ -118,11 +119,22 @@ class Referee:
         self._physics = make_physics()[0]
 
     def duels(self, count: int, rng: np.random.Generator) -> Iterator[Duel]:
-        """Play so many, each from a new random start."""
+        """Play so many, each from a new random start.
+
+        The server leaves a crashed player on the pitch, where he would lose every duel.
+        """
         self._trainer.watch()
         self._next()
+        idle = 0
         for _ in range(count):
-            yield self._play(rules.duel_starts(1, rng)[0])
+            duel = self._play(rules.duel_starts(1, rng)[0])
+            idle = 0 if np.ptp(duel.contests[:, :DX], axis=0).any() else idle + 1
+            if idle == min(count, _IDLE_DUELS):
+                team, unum = self._dribbler
+                raise DribblecastError(
+                    f"number {unum} of {team} no longer moves or kicks; has he crashed?"
+                )
+            yield duel
 
     def _play(self, start: Array) -> Duel:
         sight, contests = self._place(start), []

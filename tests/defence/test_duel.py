@@ -20,7 +20,7 @@ PHYSICS = make_physics()[0]
 class Server(threading.Thread):
     """One port for both trainer and player. Team A dribbles, on the given side."""
 
-    def __init__(self, side="l", defenders="dribblecast", frozen_cycles=0, bystander=""):
+    def __init__(self, side="l", defenders="dribblecast", frozen_cycles=0, bystander="", lives=99):
         super().__init__(daemon=True)
         self.port = socket.socket(type=socket.SOCK_DGRAM)
         self.port.bind(("127.0.0.1", 0))
@@ -28,7 +28,7 @@ class Server(threading.Thread):
         self.side, self.defenders, self.bystander = side, defenders, bystander
         self.frozen_cycles, self.cycle, self.command = frozen_cycles, 0, (DASH, 0, 0)
         self.him, self.me = [0, 0, 0], np.array([9.0, 9, 0, 0, 0, 0, 0, 0, 0])
-        self.starts = []
+        self.starts, self.lives = [], lives
         self.start()
 
     def run(self):
@@ -54,7 +54,8 @@ class Server(threading.Thread):
         elif message.startswith("(move (player"):
             self.me[[0, 1, 8, 4, 5]] = *numbers, 0, 0
         elif message.startswith("(move (ball"):
-            self.me[[2, 3, 6, 7]] = *numbers, 0.05 if self.side == "l" else -0.05, 0
+            pace = 0.05 * (len(self.starts) < self.lives)
+            self.me[[2, 3, 6, 7]] = *numbers, pace if self.side == "l" else -pace, 0
             self.starts.append([*self.him, *self.me])
         elif message.startswith(("(dash", "(turn")):
             self.command = (DASH, *numbers) if "dash" in message else (TURN, 0, *numbers)
@@ -99,6 +100,13 @@ def test_a_model_without_advice_is_refused_and_not_scored(cli):
     with running_sidecar("--untrained") as untrained:
         words = "--team", "A", "--endpoint", untrained.endpoint, "--deadline-ms", 1000
         assert "gives no advice" in cli(*Server().words(*words), code=1)
+
+
+def test_duels_against_a_dribbler_who_has_crashed_are_not_scored(cli):
+    server = Server(defenders="B", lives=3 * 9)  # each start is placed in nine cycles
+    said = cli(*server.words("--team", "A", "--defender-team", "B", "--duels", 20), code=1)
+    assert "number 10 of A no longer moves" in said and "won" not in said
+    assert len(server.starts) == (3 + 5) * 9
 
 
 def test_a_teams_defender_is_judged_once_he_can_move_again(cli):
