@@ -22,6 +22,8 @@ SUFFIX = ".recording"
 FORMAT_VERSION = 1
 _MAGIC = msgpack.packb("dribblecast recording")
 _WRITE_EVERY_S = 0.5
+_WRITE_FROM_BYTES = 100_000
+"""A burst is written sooner, or the heap would stay as large as its backlog was."""
 _MAX_BACKLOG_BYTES = 8 << 20
 _ENTRY_BYTES = 32
 """The most that an entry takes besides its client, request and reply."""
@@ -57,7 +59,7 @@ class Recorder:
         self._room = int(limit_mb * 1e6) - len(self._header)
         self._backlog: deque[tuple[int, bytes, bytes, bytes, bool]] = deque()
         self._added_bytes = self._taken_bytes = 0
-        self._closing = threading.Event()
+        self._closing, self._due = False, threading.Event()
         self._writer = threading.Thread(target=self._write_on, daemon=True)
         self._writer.start()
 
@@ -77,12 +79,15 @@ class Recorder:
             self._added_bytes += size
             self.recorded += 1
             self._backlog.append((received_ns, client, request, reply, late))
+            if self._added_bytes > self._taken_bytes + _WRITE_FROM_BYTES:
+                self._due.set()
 
     def _write_on(self) -> None:
         pack, closing = msgpack.Packer().pack, False
         while not closing:
-            closing = self._closing.wait(_WRITE_EVERY_S)
-            added = self._added_bytes
+            self._due.wait(_WRITE_EVERY_S)
+            self._due.clear()
+            closing, added = self._closing, self._added_bytes
             entries = [pack(self._backlog.popleft()) for _ in range(len(self._backlog))]
             content, self._header = memoryview(self._header + b"".join(entries)), b""
             try:
@@ -96,7 +101,8 @@ class Recorder:
 
     def close(self) -> None:
         """Write the rest. A file without any exchange is removed."""
-        self._closing.set()
+        self._closing = True
+        self._due.set()
         self._writer.join()
         self._file.close()
         if not self.recorded:
