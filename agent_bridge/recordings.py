@@ -15,7 +15,7 @@ from agent_bridge.evaluation.replay import answer_of
 from agent_bridge.model.queries import KEYS, QueryWriter
 from agent_bridge.model.records import ANSWER, QUERY, blank, join
 from agent_bridge.sidecar import protocol
-from agent_bridge.sidecar.protocol import Message
+from agent_bridge.sidecar.protocol import Request
 from agent_bridge.sidecar.recorder import is_sidecar_recording, read_exchanges
 from agent_bridge.streams import Stream
 from dribblecast_jit import Array
@@ -44,8 +44,8 @@ class Recorded(NamedTuple):
 
 class _Prediction(NamedTuple):
     client: bytes
-    request: Message
-    reply: Message
+    request: Request
+    reply: protocol.Message
     missed: bool
     raw_reply: bytes
 
@@ -90,9 +90,9 @@ def describe_recording(path: Source) -> dict[str, Any]:
             forecasts=int("scenarios" in reply), advice=int("advice" in reply),
         )  # fmt: skip
         clients.add(client)
-        teams.add(request.get("team"))
+        teams.add(request.team)
         warnings.add(reply.get("warning", {}).get("code"))
-        cycles += [request["cycle"]] if "cycle" in request else []
+        cycles += [] if request.cycle is None else [request.cycle]
     return {
         "kind": "recording",
         **{n: counts[n] for n in ("predictions", "missed", "labelled", "forecasts", "advice")},
@@ -110,10 +110,10 @@ def _predictions(file: Path) -> Iterator[_Prediction]:
             reply = msgpack.unpackb(exchange.reply)
             if not reply["ok"] and reply["error"]["code"] != "late":
                 continue
-            request = protocol.checked(protocol.decode(exchange.request))
+            request = protocol.decode(exchange.request)
         except (ValueError, TypeError, LookupError, protocol.RequestError) as error:
             raise DribblecastError(f"{file}: a damaged recording ({error!r:.80})") from error
-        if request["op"] == "predict":
+        if request.op == "predict":
             missed = exchange.late or not reply["ok"]
             yield _Prediction(exchange.client, request, reply, missed, exchange.reply)
 
@@ -123,9 +123,9 @@ def _runs(file: Path) -> Iterator[tuple[Array, Array, list[bytes]]]:
     writer = QueryWriter()
     by_client: dict[tuple[bytes, bool], list[tuple[bytes, bytes, bytes]]] = defaultdict(list)
     for client, request, reply, missed, raw in _predictions(file):
-        if "cycle" in request:
-            exact = request.get("exact", False)
-            writer.write(request["state"], exact, {key: request.get(key) for key in KEYS})
+        if request.cycle is not None:
+            exact = bool(request.exact)
+            writer.write(request.state, exact, protocol.given(request, KEYS))
             try:
                 answer = _MISSED if missed else np.array(answer_of(reply), ANSWER).tobytes()
             except (ValueError, TypeError, LookupError, AttributeError) as error:

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 
-import msgpack
+import msgspec
 import zmq
 
 from agent_bridge.sidecar.spawn import Running
@@ -28,7 +28,8 @@ def running_echo() -> Iterator[Running]:
 
 
 def _serve(endpoint: str) -> None:
-    router, pack = zmq.Context().socket(zmq.ROUTER), msgpack.Packer().pack
+    router = zmq.Context().socket(zmq.ROUTER)
+    unpack, pack = msgspec.msgpack.Decoder().decode, msgspec.msgpack.Encoder().encode
     more, send_more = zmq.RCVMORE, int(zmq.SNDMORE)
     router.set(zmq.RCVTIMEO, 200)
     router.bind(endpoint)
@@ -40,7 +41,7 @@ def _serve(endpoint: str) -> None:
         body = router.recv()
         while router.getsockopt(more):
             body = router.recv()
-        reply = msgpack.unpackb(body)
+        reply = unpack(body)
         reply["ok"] = True
         body = pack(reply)
         router.send(client, send_more)

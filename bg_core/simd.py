@@ -121,20 +121,21 @@ def separation(typing: Any, points: Any, row: Any, query: Any, squared: Any) -> 
 
 
 @intrinsic
-def add_product(typing: Any, weights: Any, start: Any, inputs: Any, out: Any) -> Any:  # noqa: ARG001
-    """`out[:TILE] += inputs @ block`, for the rows of `TILE` numbers from `weights[start]` on."""
+def add_product(typing: Any, weights: Any, start: Any, inputs: Any, rows: Any, out: Any) -> Any:  # noqa: ARG001
+    """`out[:TILE] += inputs[rows] @ block[rows]`, for the block that begins at `weights[start]`."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        matrix, source, target = (
-            _data(context, builder, signature.args[k], values[k]) for k in (0, 2, 3)
+        matrix, source, chosen, target = (
+            _data(context, builder, signature.args[k], values[k]) for k in (0, 2, 3, 4)
         )
-        block, count = builder.gep(matrix.data, [values[1]]), source.nitems
+        block, count = builder.gep(matrix.data, [values[1]]), chosen.nitems
 
         def row(index: Any) -> Any:
             at = builder.mul(index, _INT64(TILE))
             return builder.load(_vector_at(builder, block, at, TILE), align=4)
 
-        def add_row(total: Any, index: Any) -> None:
+        def add_row(total: Any, number: Any) -> None:
+            index = builder.zext(builder.load(builder.gep(chosen.data, [number])), _INT64)
             value = builder.load(builder.gep(source.data, [index]))
             one = builder.insert_element(
                 ir.Constant(ir.VectorType(_FLOAT, 1), None), value, _INT32(0)
@@ -156,7 +157,7 @@ def add_product(typing: Any, weights: Any, start: Any, inputs: Any, out: Any) ->
         result = builder.fadd(builder.load(even), builder.load(odd))
         builder.store(result, sums, align=4)
 
-    return types.void(weights, types.int64, inputs, out), build
+    return types.void(weights, types.int64, inputs, rows, out), build
 
 
 @intrinsic

@@ -38,7 +38,8 @@ def eventually(condition, seconds=120):
 
 def ask_directly(service, client=b"one", op="predict", **keys):
     """What the server does with a request, without a socket."""
-    reply = service.handle(client, protocol.checked({"op": op, **keys}), clock_ns())
+    request = protocol.decode(protocol.encode({"op": op, **keys}))
+    reply = service.handle(client, request, clock_ns())
     service.after_reply()
     return reply if isinstance(reply, dict) else reply()
 

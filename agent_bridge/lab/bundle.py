@@ -19,7 +19,7 @@ import logparse
 from agent_bridge.errors import DribblecastError
 
 _PACKAGE = Path(__file__).parent.parent
-_SERVING = ("numpy", "numba", "llvmlite", "msgpack", "pyzmq", "structlog")
+_SERVING = ("numpy", "numba", "llvmlite", "msgpack", "msgspec", "pyzmq", "structlog")
 _UNUSED = shutil.ignore_patterns(
     "__pycache__", "site-packages", "dist-packages", "test", "idlelib", "tkinter", "turtledemo",
     "ensurepip", "lib2to3", "config-*", "_tkinter*", "_test*", "sitecustomize.py",

@@ -38,10 +38,12 @@ class Runner(NamedTuple):
     biases: Array
     activations: Array
     """The inputs as they were given, then every layer's values."""
+    rows: Array
+    """Room for the places of one source's values that are not zero."""
 
     def twin(self) -> "Runner":
         """The same weights, with working memory of its own."""
-        return self._replace(activations=_aligned(self.biases))
+        return self._replace(activations=_aligned(self.biases), rows=self.rows.copy())
 
 
 class Network(NamedTuple):
@@ -128,7 +130,8 @@ class Network(NamedTuple):
                     used += block.size
         picks = np.array([features.index(name) for name in self.inputs], np.uint32)
         weights, activations = _aligned(np.concatenate(blocks)), _aligned(biases)
-        return Runner(picks, np.array(steps, _STEP), weights, biases, activations)
+        rows = np.zeros(len(biases), np.uint32)
+        return Runner(picks, np.array(steps, _STEP), weights, biases, activations, rows)
 
     def _unscaled(self, layer: Layer) -> tuple[list[tuple[str, Array]], Array]:
         """The weights for each source, and the bias, for inputs that are not scaled."""
@@ -151,17 +154,20 @@ def _aligned(values: Array) -> Array:
 
 @helper
 def run(runner: Runner, features: Array) -> None:
-    """Fill in every layer's values."""
-    activations = runner.activations
+    """Fill in every layer's values. Most after a ReLU are zero, and their weights stay unread."""
+    activations, rows, listed, count = runner.activations, runner.rows, -1, 0
     copy_into(activations, runner.biases)
     for k in range(len(runner.picks)):
         activations[k] = features[u64(runner.picks[k])]
     for number in range(len(runner.steps)):
         step = runner.steps[number]
-        out = activations[step.target :]
-        add_product(
-            runner.weights, step.weights, activations[step.source : step.source + step.count], out
-        )
+        source, out = activations[step.source :], activations[step.target :]
+        if step.source != listed:
+            listed, count = step.source, 0
+            for k in range(step.count):
+                rows[u64(count)] = k
+                count += source[u64(k)] != 0
+        add_product(runner.weights, step.weights, source, rows[:count], out)
         if step.relu:
             for k in range(TILE):
                 out[k] = out[k] if out[k] > 0 else f32(0.0)

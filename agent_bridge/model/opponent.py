@@ -171,7 +171,7 @@ class OpponentModel(Learner):
             return prediction
         if not self._counsel:
             extra.setdefault("warning", _NO_ADVICE)
-        elif advice := self._counsel.advise(session.track[0], deadline_ns):
+        elif advice := self._counsel.advise(session.track, deadline_ns):
             extra["advice"] = advice
         return prediction
 

@@ -119,7 +119,8 @@ def rehearse(library: Library) -> None:
     """Go the way of a request, so that the first real one waits for no compiler and no new page."""
     for model in library.models.values():
         for exact in (False, True):
-            keys = protocol.decode(protocol.encode(_REHEARSAL))
+            request = protocol.decode(protocol.encode({"op": "predict", **_REHEARSAL}))
+            keys = protocol.given(request, _REHEARSAL)
             protocol.encode(model.predict(exact=exact, session=Session(), **keys).as_dict())
 
 

@@ -95,13 +95,13 @@ class Server:
         service, request_id, reply = self._service, None, b""
         try:
             request = protocol.decode(body)
-            request_id = request.get("id")
-            result = service.handle(envelope[0], protocol.checked(request), received_ns)
+            request_id = request.id
+            result = service.handle(envelope[0], request, received_ns)
             if isinstance(result, dict):
                 result["ok"], result["id"] = True, request_id
                 reply = self._send(envelope, result)
             else:
-                pool = service.roster.disk if request["op"] == "save" else self._searcher
+                pool = service.roster.disk if request.op == "save" else self._searcher
                 self._start(pool, result, envelope, request_id)
         except Exception as error:  # noqa: BLE001 - no request may end the server
             reply = self._send(envelope, self._failure(request_id, error))
@@ -122,7 +122,8 @@ class Server:
 
     def _failure(self, request_id: Any, error: BaseException) -> Message:
         code = "bad_request" if isinstance(error, DribblecastError) else "internal"
-        code = error.code if isinstance(error, RequestError) else code
+        if isinstance(error, RequestError):
+            code, request_id = error.code, error.request_id if request_id is None else request_id
         if code != "late":
             self._service.tally.counts["errors"] += 1
         trace = {"exc_info": error} if code == "internal" else {}

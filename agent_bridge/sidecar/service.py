@@ -17,7 +17,7 @@ from agent_bridge.sidecar.library import GENERAL, Library
 from agent_bridge.sidecar.log import Log
 from agent_bridge.sidecar.opponents import Opponent
 from agent_bridge.sidecar.profile import Profile
-from agent_bridge.sidecar.protocol import Message, RequestError
+from agent_bridge.sidecar.protocol import Message, Request, RequestError
 from agent_bridge.sidecar.roster import Roster
 from agent_bridge.sidecar.tally import Tally
 from bg_core.simd import clock_ns
@@ -32,7 +32,7 @@ MAX_CLIENTS = 1024
 _REPLY_RESERVE_MS = 0.15
 _USABLE_SHARE = 0.8
 _AUTOMATIC_SHARE = 1 / 30
-"""Eleven players may have the same hard question at once, and share the machine."""
+"""For each part of an answer. Eleven players may have the same hard question at once."""
 _OTHER_CLOCK_NS = 10 * 10**9
 """A request that claims to be older was stamped by another machine."""
 _NEVER_NS = 10**15
@@ -40,9 +40,9 @@ _WARMING_UP = {
     "code": "warming_up",
     "message": "forecasts and advice are still being compiled; this happens once after installing",
 }
-_QUERY_KEYS = frozenset(("exact", *KEYS))
-_PREDICT_KEYS = _QUERY_KEYS | {"restarts", "horizon", "scenarios"}
-_SEARCH_KEYS = frozenset(("count", "range", "radius", "growth", "within", "relative", "relax"))
+_QUERY_KEYS = ("state", "exact", *KEYS)
+_PREDICT_KEYS = (*_QUERY_KEYS, "restarts", "horizon", "scenarios")
+_SEARCH_KEYS = ("count", "range", "radius", "growth", "within", "relative", "relax")
 
 
 class _Client:
@@ -76,13 +76,13 @@ class Service:
         self._latest = self.roster.nameless
         self._pending: dict[_Client, bool] = {}
         """The clients whose last state has yet to be taken in, and whether it may be learned."""
-        self._answered: tuple[_Client, Message, Message, int, int] | None = None
+        self._answered: tuple[_Client, Request, Message, int, int] | None = None
 
-    def handle(self, name: bytes, request: Message, received_ns: int) -> Message | Job:
+    def handle(self, name: bytes, request: Request, received_ns: int) -> Message | Job:
         """The reply to a checked request of the client `name`, without `ok` and `id`; or the job
         that makes it.
         """
-        op = request["op"]
+        op = request.op
         if op == "predict":
             return self._predict(name, request, received_ns)
         self.learn_pending()
@@ -98,18 +98,18 @@ class Service:
         about = {"version": __version__, "protocol": protocol.VERSION, "pid": os.getpid()}
         return about if self._warm.is_set() else {**about, "warming_up": True}
 
-    def _client(self, name: bytes, request: Message) -> _Client:
+    def _client(self, name: bytes, request: Request) -> _Client:
         """The client, with its earlier requests taken in, and facing the team that it names."""
-        client, synch = self._clients.get(name), request.get("synch", self._synch)
+        client, synch = self._clients.get(name), self._in_synch(request)
         if client is None:
             if len(self._clients) >= MAX_CLIENTS:  # they vanish without a word
                 del self._clients[min(self._clients, key=lambda key: self._clients[key].asked)]
             client = self._clients[name] = _Client(self.roster.nameless)
         if synch or client in self._pending:
             self.learn_pending()
-        if (request.get("team") or client.team) != client.team or client.opponent.retired:
+        if (request.team or client.team) != client.team or client.opponent.retired:
             self.learn_pending()
-            client.team = request.get("team") or client.team
+            client.team = request.team or client.team
             alone = sum(other.opponent is client.opponent for other in self._clients.values()) == 1
             client.opponent = self.roster.meet(client.team, client.opponent if alone else None)
         if synch:
@@ -117,35 +117,39 @@ class Service:
             client.opponent.get_ready()
         return client
 
-    def _window(self, request: Message, received_ns: int) -> tuple[int, int]:
+    def _in_synch(self, request: Request) -> bool:
+        return self._synch if request.synch is None else request.synch
+
+    def _window(self, request: Request, received_ns: int) -> tuple[int, int]:
         """When a request's time began, and when it ends."""
-        start = request.get("sent_ns", received_ns)
+        start = request.sent_ns or received_ns
         if not 0 <= received_ns - start < _OTHER_CLOCK_NS:
             start = received_ns
-        if request.get("synch", self._synch):
+        if self._in_synch(request):
             return start, start + _NEVER_NS
-        return start, start + int(request.get("deadline_ms", self.config.deadline_ms) * 1e6)
+        allowed = self.config.deadline_ms if request.deadline_ms is None else request.deadline_ms
+        return start, start + int(allowed * 1e6)
 
-    def _predict(self, name: bytes, request: Message, received_ns: int) -> Message:
+    def _predict(self, name: bytes, request: Request, received_ns: int) -> Message:
         client, (start, due) = self._client(name, request), self._window(request, received_ns)
         model, session = client.opponent.model, client.session
         if received_ns > due:
-            model.observe(session, request["state"], **_picked(request, _QUERY_KEYS))
+            model.observe(session, **protocol.given(request, _QUERY_KEYS))
             self._settle(client, request, received_ns)
             self.tally.counts["shed"] += 1
             raise RequestError(
                 "late", f"it arrived {(received_ns - due) / 1e6:.2f} ms past its deadline"
             )
-        keys = _picked(request, _PREDICT_KEYS)
+        keys = protocol.given(request, _PREDICT_KEYS)
         too_soon = not self._warm.is_set() and _drop_extras(keys)
-        share = (
-            _AUTOMATIC_SHARE if model.config.settle and "restarts" not in keys else _USABLE_SHARE
-        )
+        share = _USABLE_SHARE
+        if model.config.settle and not request.restarts:
+            share = _AUTOMATIC_SHARE * (1 + ("horizon" in keys) + ("defender" in keys))
         budget_ms = ((due - received_ns) / 1e6 - _REPLY_RESERVE_MS) * share
-        answer = model.predict(request["state"], deadline_ms=budget_ms, session=session, **keys)
+        answer = model.predict(deadline_ms=budget_ms, session=session, **keys)
         reply = answer.as_dict()
-        if request.get("cases"):
-            reply["cases"] = [case._asdict() for case in model.explain(request["cases"])]
+        if request.cases:
+            reply["cases"] = [case._asdict() for case in model.explain(request.cases)]
         if previous := session.previous_action:
             reply["previous_action"] = previous
         elif warning := session.warning:
@@ -166,8 +170,8 @@ class Service:
         self.tally.latencies_ns.append(now - start)
         counts["predictions"] += 1
         counts["late"] += now > due
-        if "cycle" in request:
-            unum, cycle = request.get("unum"), request["cycle"]
+        if request.cycle is not None:
+            unum, cycle = request.unum, request.cycle
             if did := reply.get("previous_action"):
                 counts["labelled"] += 1
                 asked_in, foreseen = client.answers.get(unum, (None, None))
@@ -184,15 +188,15 @@ class Service:
             self.tally.warnings[warning["code"]] = warning["message"]
             self.roster.log.events.warning("client warned", **warning)
 
-    def _settle(self, client: _Client, request: Message, now: int) -> bool:
+    def _settle(self, client: _Client, request: Request, now: int) -> bool:
         """Leave the client's last state for `learn_pending`. Returns whether it will be learned."""
         session, client.asked, self._latest = client.session, now, client.opponent
         self._note(session.warning)
-        learn = client.opponent.model.config.enabled and request.get("learn", True)
+        learn = client.opponent.model.config.enabled and request.learn is not False
         if not (session.unlearned and learn):
             cause = "learning_off" if session.unlearned else OUTCOMES[session.outcome]
             self.tally.not_learned[cause] += 1
-        followed = learn and "cycle" in request  # any such state may complete a sequel
+        followed = learn and request.cycle is not None  # any such state may complete a sequel
         if session.unlearned or followed or (session.taught and session.warning):
             self._pending[client] = learn
         return bool(session.unlearned and learn)
@@ -204,24 +208,22 @@ class Service:
         for client, learn in pending.items():
             client.opponent.take_in(client.session, learn=learn)
 
-    def _learn(self, client: _Client, request: Message, received_ns: int) -> Message:
-        session, given = client.session, (request.get("action"), request.get("next_state"))
-        client.opponent.model.offer(
-            session, request["state"], *given, **_picked(request, _QUERY_KEYS)
-        )
+    def _learn(self, client: _Client, request: Request, received_ns: int) -> Message:
+        session, keys = client.session, (*_QUERY_KEYS, "action", "next_state")
+        client.opponent.model.offer(session, **protocol.given(request, keys))
         learned = self._settle(client, request, received_ns)
         reply = {"learned": learned, "action": session.previous_action}
         return {**reply, "warning": session.warning} if session.warning else reply
 
-    def _similar(self, request: Message, received_ns: int) -> Job:
+    def _similar(self, request: Request, received_ns: int) -> Job:
         cases = self._cases
         if cases is None:
             raise RequestError(
                 "unavailable", "this sidecar has no cases; start it with --cases FILE"
             )
         start, due = self._window(request, received_ns)
-        frame = np.array([place or (math.nan, math.nan) for place in request["frame"]], np.float64)
-        options = _picked(request, _SEARCH_KEYS)
+        frame = np.array([place or (math.nan, math.nan) for place in request.frame or ()], float)
+        options = protocol.given(request, _SEARCH_KEYS)
 
         def search() -> Message:
             if clock_ns() > due:
@@ -253,7 +255,3 @@ def _drop_extras(keys: Message) -> bool:
     if defender:
         keys.setdefault("observer", defender[:2])
     return bool(horizon or defender)
-
-
-def _picked(request: Message, keys: frozenset[str]) -> Message:
-    return {key: request[key] for key in keys.intersection(request)}

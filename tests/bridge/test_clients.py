@@ -118,7 +118,8 @@ def test_it_carries_every_key_and_tells_of_a_warning_once(driver, endpoint, capf
     with scripted(endpoint) as (_, requests), talking(driver, endpoint) as call:
         for _ in range(2):
             assert call("everything 1 5") == "30 -40 1 pass 3 4 0.25 0.875 tackle 45 0.5 radians|"
-    request = protocol.checked(requests[0])
+    request = requests[0]
+    assert protocol.decode(protocol.encode(request)).op == "predict"
     assert len(request) == 22
     assert request["opponents"] == [[5, 6, -1, 0], [7, 8, 11, 1000]]
     assert (request["team"], request["defender"]) == ("CYRUS", [1, 2, 0.25, 0, 90])

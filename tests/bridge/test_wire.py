@@ -1,5 +1,7 @@
 """A real sidecar, asked through a plain REQ socket and through the client."""
 
+from typing import get_args
+
 import msgpack
 import numpy as np
 import pytest
@@ -139,6 +141,15 @@ def test_a_bad_request_gets_its_cause(ask, request_, code, cause):
     assert cause in reply["error"]["message"]
 
 
+@pytest.mark.parametrize(
+    "wrong", [{"unum": 12}, {"nonsense": 1}, {"action": "jump"}, {"state": None}, {"op": None}]
+)
+def test_a_refusal_carries_the_requests_id(ask, wrong):
+    reply = ask({**PREDICT, "id": b"mine", **wrong})
+    assert (reply["ok"], reply["id"]) == (False, b"mine")
+    assert next(iter(wrong)) in reply["error"]["message"]
+
+
 values = st.recursive(
     st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.floats() | st.text(max_size=9),
     lambda inner: st.lists(inner, max_size=9),
@@ -146,8 +157,8 @@ values = st.recursive(
 
 
 @given(
-    st.sampled_from(protocol.OPS),
-    st.dictionaries(st.sampled_from(sorted(protocol._RULES)), values, max_size=3),
+    st.sampled_from(get_args(protocol.Op)),
+    st.dictionaries(st.sampled_from(protocol.Request.__struct_fields__), values, max_size=3),
 )
 def test_no_request_is_an_internal_error(ask, op, fields):
     reply = ask({"op": op, "state": RUNNING, "frame": [[0, 0]] * 23, **fields})
@@ -174,7 +185,7 @@ def test_malformed_requests_teach_nothing(ask, sidecar):
 def test_vanished_clients_are_forgotten(trained):
     service = Service(Library({GENERAL: trained}))
     for client in range(MAX_CLIENTS + 50):
-        service.handle(b"%d" % client, {**PREDICT, "cycle": 1}, clock_ns())
+        ask_directly(service, b"%d" % client, **PREDICT, cycle=1)
     assert service.stats()["clients"] == MAX_CLIENTS
 
 

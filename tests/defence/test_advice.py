@@ -1,15 +1,13 @@
 """The adviser: its physics, its advice through the model, and what training may change."""
 
-import time
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_bridge.model import load_model
+from agent_bridge.model import OpponentModel, load_model
 from agent_bridge.model.advice import features, motion, rules
-from agent_bridge.model.advice.adviser import Adviser, Counsel
+from agent_bridge.model.advice.adviser import Adviser
 from agent_bridge.model.advice.aim import aim_tackle
 from agent_bridge.model.advice.dribbler import command_of, effect_of
 from agent_bridge.training.advice import dribbler, imagination, train
@@ -147,13 +145,12 @@ def test_the_chance_follows_the_defenders_place_and_type(model):
     assert fast > slow + 0.05
 
 
-def test_advice_is_legal_and_repeatable_even_with_no_time_left(adviser):
-    counsel, changed = Counsel(adviser), 0
+def test_advice_is_legal_and_repeatable_even_with_no_time_left(model):
+    changed = 0
     for contest in imagination.starts(300, PHYSICS, np.random.default_rng(2)):
-        hurried, refined = (
-            counsel.advise_contest(contest, at) for at in (time.monotonic_ns(), None)
-        )
-        assert counsel.advise_contest(contest) == refined
+        state, defender = contest[: rules.DX], contest[rules.DX : rules.DASH_RATE]
+        hurried, refined = (advice(model, state, defender, deadline_ms=ms) for ms in (0, None))
+        assert advice(model, state, defender) == refined
         for told in filter(None, (hurried, refined)):
             assert 0 < told["chance"] <= 1 and abs(told.get("direction", told.get("moment"))) <= 180
         changed += hurried != refined
@@ -182,7 +179,7 @@ def test_match_rows_never_change_the_response(adviser, match, monkeypatch):
     assert tuned.response is adviser.response and tuned.lone is adviser.lone
 
 
-def test_duels_teach_another_dribbler_and_a_response_to_him(adviser, duels, monkeypatch):
+def test_duels_teach_another_dribbler_and_a_response_to_him(model, adviser, duels, monkeypatch):
     monkeypatch.setattr(train, "LEAST_DUEL_ROWS", 100)
     monkeypatch.setattr(train, "LEAST_MATCH_ROWS", 100)
     gentle = type(duels)(duels.columns | {"power": duels["power"] / 2}, duels.physics)
@@ -191,6 +188,5 @@ def test_duels_teach_another_dribbler_and_a_response_to_him(adviser, duels, monk
     before, after = (dribbler.surprise(each.lone, rows, PHYSICS) for each in (adviser, tuned))
     assert after < before - 1
     assert tuned.response is not adviser.response
-    assert (
-        Counsel(tuned).advise_contest(rules.make_contests(RUNNING, [3, 6, 0, 0, 0]))["chance"] > 0.5
-    )
+    sparred = OpponentModel(model.config, model.trained._replace(adviser=tuned))
+    assert advice(sparred, RUNNING, [3, 6, 0, 0, 0])["chance"] > 0.5

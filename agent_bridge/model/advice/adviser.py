@@ -1,8 +1,6 @@
 """The adviser: its networks as a model file holds them, and the advice that they give."""
 
 import functools
-import math
-import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -12,14 +10,16 @@ from agent_bridge.model.advice import features, rules
 from agent_bridge.model.advice.aim import aim_tackle
 from agent_bridge.model.advice.dribbler import MIXTURE_SIZE
 from agent_bridge.model.advice.lookahead import Bound, Desk, choose
-from agent_bridge.model.advice.motion import CONTEST_RANGE, DRAWS, MOVES
-from agent_bridge.model.advice.rules import DASH_RATE, DX, DY, HIS_REACH, SUPPORTED, VIEWED
+from agent_bridge.model.advice.motion import DRAWS, MOVES
+from agent_bridge.model.advice.reading import read_contest
+from agent_bridge.model.advice.rules import DASH_RATE, DX, SUPPORTED
 from agent_bridge.model.network import Network
 from agent_bridge.model.parts import prefixed, within
-from agent_bridge.model.records import Record
+from agent_bridge.model.records import TRACK
+from bg_core.simd import clock_ns
 from dribblecast_jit import Array, entry_point
 from logparse.physics.parameters import make_physics
-from logparse.physics.state import BALL_POS_AGE, BX, BY, DASH, MAX_DRIBBLE_DISTANCE, PX, PY
+from logparse.physics.state import DASH, PX, PY
 
 HEAD = "head"
 """The name of each network's last layer."""
@@ -28,15 +28,12 @@ HEAD_SIZES = {"lone": MIXTURE_SIZE, "supported": MIXTURE_SIZE, "response": len(M
 _CANDIDATES = 4
 _MOST_SAMPLES = 8
 _TRUST = 2.0
-_SAMPLE_NS = 50_000
+_SAMPLE_NS = 25_000
 """The time that must be left for each sample: several times what one takes."""
 _LEAST_CHANCE = 0.02
 _FREEZE_COST = 0.5
 """What the ten frozen cycles after a failed tackle cost, where a won ball is worth 1."""
 _FOUL_COST = 0.5
-_OLDEST_BALL = 5
-_NOBODY = np.empty((0, 2))
-_LOOSE_BALL = 1.5 * MAX_DRIBBLE_DISTANCE
 
 
 class Adviser(NamedTuple):
@@ -84,62 +81,37 @@ class Counsel:
             np.zeros(_CANDIDATES),
             np.zeros(_CANDIDATES, np.int64),
         )
-        self._choose = entry_point(choose, *self._arguments(self._contest, 0))
+        self._read = entry_point(read_contest, np.empty(1, TRACK), self._contest)
+        self._choose = entry_point(choose, *self._arguments(0))
+        self._power = float(self._physics["max_dash_power"])
 
-    def _arguments(self, contest: Array, samples: int) -> tuple[Any, ...]:
-        dribbler = self._supported if contest[SUPPORTED] else self._lone
-        draws = _draws(_MOST_SAMPLES)
+    def _arguments(self, samples: int) -> tuple[Any, ...]:
+        contest, draws = self._contest, _draws(_MOST_SAMPLES)
+        dribbler = self._supported if contest.item(SUPPORTED) else self._lone
         return contest, dribbler, self._response, draws, samples, _TRUST, self._desk, self._physics
 
-    def advise(self, track: Record, deadline_ns: int | None = None) -> dict[str, Any] | None:
-        """A reply's `advice`, for the latest query of a track; None if there is none to give.
-
-        `deadline_ns` is on the clock of `time.monotonic_ns`.
-        """
-        query, contest = track["query"], self._contest
-        contest[:DX], contest[DX:DASH_RATE] = track["estimate"], query["defender"]
-        if math.isnan(contest[DX]) or query["ages"][BALL_POS_AGE] > _OLDEST_BALL:
+    def advise(self, track: Array, deadline_ns: int) -> dict[str, Any] | None:
+        """A reply's `advice`, for an array of one `TRACK`; None if there is none to give."""
+        if not self._read(track, self._contest):
             return None
-        kind, his_reach = query["defender_type"], query["reach"]
-        contest[DASH_RATE:HIS_REACH] = rules.STANDARD_TYPE if math.isnan(kind[0]) else kind
-        contest[HIS_REACH] = rules.STANDARD_TYPE[-1] if math.isnan(his_reach) else his_reach
-        contest[VIEWED] = not query["exact"]
-        contest[SUPPORTED] = not np.isnan(query["opponents"][:, 0]).all()
-        return self.advise_contest(contest, deadline_ns, query["teammates"], query["opponents"])
-
-    def advise_contest(
-        self,
-        contest: Array,
-        deadline_ns: int | None = None,
-        teammates: Array = _NOBODY,
-        opponents: Array = _NOBODY,
-    ) -> dict[str, Any] | None:
-        """The same for a contest, as `rules.make_contests` gives one. The others aim a tackle."""
-        self._contest[:] = contest  # the kernel does not check what it is given
-        at = self._contest.tolist()
-        ball = at[BX], at[BY]
-        if (
-            math.dist(ball, (at[DX], at[DY])) > CONTEST_RANGE
-            or math.dist(ball, (at[PX], at[PY])) > _LOOSE_BALL
-        ):
-            return None
-        samples = _MOST_SAMPLES
-        if deadline_ns is not None:
-            samples = max(0, min(samples, int(deadline_ns - time.monotonic_ns()) // _SAMPLE_NS))
-        command, angle, value, success, foul = self._choose(
-            *self._arguments(self._contest, samples)
-        )
+        samples = max(0, min(_MOST_SAMPLES, (deadline_ns - clock_ns()) // _SAMPLE_NS))
+        command, angle, value, success, foul = self._choose(*self._arguments(samples))
         chance = success * (1.0 - foul)
         gain = chance - _FREEZE_COST * (1.0 - success) - _FOUL_COST * success * foul
         if chance >= rules.SURE_TACKLE or gain > value:
-            rivals = np.vstack([opponents[:, :2], (at[PX], at[PY])])
-            direction = aim_tackle(self._contest, teammates, rivals, self._physics)
+            query = track[0]["query"]
+            rivals = np.vstack([query["opponents"][:, :2], self._contest[[PX, PY]]])
+            direction = aim_tackle(self._contest, query["teammates"], rivals, self._physics)
             return {"command": "tackle", "direction": direction, "chance": chance}
         if not value >= _LEAST_CHANCE:
             return None
         if command == DASH:
-            power = float(self._physics["max_dash_power"])
-            return {"command": "dash", "power": power, "direction": angle, "chance": value}
+            return {
+                "command": "dash",
+                "power": self._power,
+                "direction": angle,
+                "chance": value,
+            }
         return {"command": "turn", "moment": angle, "chance": value}
 
 

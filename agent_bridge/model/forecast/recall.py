@@ -90,9 +90,9 @@ def _add_nodes(
 def gather_candidates(
     reader: Reader, recall: Recall, scene: Record, restarts: int, deadline_ns: int, out: Candidates
 ) -> tuple[int, int]:
-    """Draw the likeliest options, as time allows. Returns the number of candidates, and r_a.
+    """Draw the likely options. Returns the number of candidates, and r_a.
 
-    Each search may take a quarter of the time that is left.
+    The deadline cuts only the searches, each of which may take a quarter of the time that is left.
     """
     passes = chance(reader.passes[0]) if read_scene(reader, scene) else 0.0
     chances, search = out.chances, recall.search
@@ -104,7 +104,7 @@ def gather_candidates(
         option = p.OWN
         for entry in range(TEAM_SIZE):
             option = entry if chances[entry] > chances[option] else option
-        if number and (chances[option] < _LEAST_CHANCE or now_ns() > deadline_ns):
+        if number and chances[option] < _LEAST_CHANCE:
             break
         first, count = count, count + p.BRANCHES
         draw_branches(reader, scene, option, out.paths[first:], out.weights[first:], out.mean)
