@@ -21,6 +21,7 @@ _DRIVER = Path(__file__).parent / "round_trip.cpp"
 _INCLUDE = Path(__file__).parent.parent / "agent_bridge" / "include"
 _PATIENCE_MS = 100
 _DEADLINE_MS = 5.0
+_SPELL = 10
 _KINDS = ("plain", "scene, forecast and advice")
 _HEADER = ("echo p50", "sidecar p50", "sidecar p99", "p50 / echo")
 
@@ -58,14 +59,18 @@ def _back_to_back(clients: tuple[Client, Client], requests: Requests) -> list[li
 def _after_silence(
     clients: tuple[Client, Client], requests: Requests, setting: Setting
 ) -> list[list[float]]:
-    """Client and server have both been asleep, as they are between two cycles."""
+    """Each is asked once a cycle, for a spell at a time, and is asleep in between.
+
+    Asked in turn, the echo would be woken by its own receive timeout just before each request.
+    """
     micros: list[list[float]] = [[], []]
-    for request in requests[: setting.size(300, 60)]:
+    for first in range(0, setting.size(300, 60), _SPELL):
         for client, own in zip(clients, micros, strict=True):
-            time.sleep(CYCLE_S)
-            start = time.perf_counter()
-            answered = client.predict(**request, deadline_ms=_DEADLINE_MS)
-            own.append(1e6 * (time.perf_counter() - start) if answered else 1e3 * _PATIENCE_MS)
+            for request in requests[first : first + _SPELL]:
+                time.sleep(CYCLE_S)
+                start = time.perf_counter()
+                answered = client.predict(**request, deadline_ms=_DEADLINE_MS)
+                own.append(1e6 * (time.perf_counter() - start) if answered else 1e3 * _PATIENCE_MS)
     return micros
 
 

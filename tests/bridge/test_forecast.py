@@ -159,6 +159,16 @@ def test_restarts_end_at_the_deadline(forecaster, streams):
     assert sum(scenario["p"] for scenario in late["scenarios"]) == pytest.approx(1)
 
 
+def test_a_forecast_with_no_time_left_still_has_both_passes_and_dribbles(forecaster, streams):
+    foresight, tracks = Foresight(forecaster, 1), tracks_of(streams["exact"].queries[:200], PHYSICS)
+
+    def torn(**keys):
+        made = (foresight.forecast(track, 10, **keys)["scenarios"] for track in tracks[:, None])
+        return sum({"keep", "pass"} <= {each["kind"] for each in one} for one in made)
+
+    assert torn(deadline_ns=clock_ns()) > 0.8 * torn() > 10
+
+
 @pytest.mark.parametrize(("horizon", "count"), [(0, 8), (21, 8), (10, 0), (10, 33), (2.5, 8)])
 def test_limits(forecaster, streams, horizon, count):
     with pytest.raises(DribblecastError, match="must be a whole number from 1 to"):
