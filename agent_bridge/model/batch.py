@@ -1,18 +1,16 @@
-"""Many queries in one call: their tracks, their features, and their answers."""
+"""Many queries in one call: their tracks, their features, and their keys."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from agent_bridge.errors import DribblecastError
-from agent_bridge.model.encoder import BoundEncoder, Encoder, encode_features, encode_track
+from agent_bridge.model.encoder import BoundEncoder, Encoder, encode_features
 from agent_bridge.model.features import FEATURES, NAMES, describe
 from agent_bridge.model.jit import kernel
 from agent_bridge.model.queries import IMPOSSIBLE, is_possible
 from agent_bridge.model.records import QUERY, TRACK
 from agent_bridge.model.tracking import follow, new_players
-from agent_bridge.model.vote import Ballot, vote_as_paper_on, vote_on
-from bg_core.search import NO_DEADLINE, Graph
 from bg_core.simd import copy_record
 from dribblecast_jit import Array
 from logparse.physics.parameters import make_physics
@@ -77,27 +75,3 @@ def _follow_rows(queries: Array, players: Array, physics: Array, checked: bool, 
 def _describe_rows(tracks: Array, physics: Array, out: Array) -> None:
     for row in range(len(tracks)):
         describe(tracks[row], physics[0], out[row])
-
-
-@kernel
-def answer_tracks(
-    bound: BoundEncoder, key: Array, ballot: Ballot, trained: Graph, live: Graph, tracks: Array,
-    restarts: int, out: Array,
-) -> None:  # fmt: skip
-    """Encode and vote on each track."""
-    for row in range(len(tracks)):
-        encode_track(bound, tracks[row], key)
-        vote_on(ballot, trained, live, tracks[row], restarts, NO_DEADLINE)
-        copy_record(out[row], bound.encoding[0].answer)
-
-
-@kernel
-def answer_tracks_as_paper(
-    bound: BoundEncoder, key: Array, ballot: Ballot, trained: Graph, _: Graph, tracks: Array,
-    restarts: int, out: Array,
-) -> None:  # fmt: skip
-    """The same with the paper's votes, which only those who use them need to compile."""
-    for row in range(len(tracks)):
-        encode_track(bound, tracks[row], key)
-        vote_as_paper_on(ballot, trained, tracks[row], restarts, NO_DEADLINE)
-        copy_record(out[row], bound.encoding[0].answer)

@@ -11,7 +11,6 @@ import numpy as np
 
 from agent_bridge.model.features import FEATURES, NAMES, describe
 from agent_bridge.model.features.blocks import body_frame
-from agent_bridge.model.jit import kernel
 from agent_bridge.model.network import Network, Runner, run
 from agent_bridge.model.parts import prefixed, within
 from agent_bridge.model.records import ANSWER, Record, record
@@ -164,9 +163,3 @@ def encode_track(bound: BoundEncoder, track: Record, key: Array) -> None:
     copy_into(encoding.frame, (cos, sin, side if encoding.mirrors else 1.0))
     encoding.answer.dribbling = is_dribbling(track.query)
     encode_features(bound, key)
-
-
-@kernel
-def encode(bound: BoundEncoder, track: Array, key: Array) -> None:
-    """`encode_track` for an array of one track."""
-    encode_track(bound, track[0], key)

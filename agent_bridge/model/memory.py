@@ -7,10 +7,8 @@ import numpy as np
 
 from agent_bridge.config import MAX_RESTARTS, Config
 from agent_bridge.model import vote as v
-from agent_bridge.model.batch import answer_tracks, answer_tracks_as_paper
-from agent_bridge.model.encoder import BoundEncoder, encode
 from agent_bridge.model.expert import POOL, Expert, new_graph
-from agent_bridge.model.records import CASE, LESSON, TRACK
+from agent_bridge.model.records import ANSWER, CASE, LESSON, TRACK
 from bg_core.insert import NEW_NODE, NO_ROOM
 from bg_core.search import NO_DEADLINE, new_search, pool_entries
 from bg_core.votes import INVERSE_DISTANCE, MAJORITY
@@ -19,7 +17,7 @@ from dribblecast_jit import Array, entry_point
 _VOTES = {"nearby": v.NEARBY, "majority": MAJORITY, "distance": INVERSE_DISTANCE}
 _BANDWIDTHS = {("body", "l1"): 2.0, ("body", "l2"): 0.5, ("raw", "l1"): 0.4, ("raw", "l2"): 0.2}
 _FIRST_LIVE_WEIGHT = 0.25
-_COMPILED: dict[str, tuple[Any, Any, Any]] = {}
+_COMPILED: dict[str, tuple[Any, Any]] = {}
 
 
 class Memory:
@@ -41,49 +39,47 @@ class Memory:
         self.voter["most_restarts"] = config.restarts
         self.voter["bandwidth"] = _BANDWIDTHS[config.features, config.metric]
         self.voter["weights"] = 1.0, expert.encoder.blend.graph_weight, _FIRST_LIVE_WEIGHT
-        self._bound, self._key, self._ballot = self._new_workspace(self.voter)
-        self.answer = self._bound.encoding["answer"].view(np.float64).data
+        self._ballot, self._answers = self._new_ballot(self.voter), np.zeros(1, ANSWER)
+        self.answer = self._answers.view(np.float64).data
         """The last answer, as a row of numbers."""
         self._learner = self.live if self._nearby else self.trained
         self._search = self._ballot.in_live if self._nearby else self._ballot.in_trained
         self._learned: dict[int, bytes] = {}
         self._places: defaultdict[str, deque[int]] = defaultdict(deque)
-        self._encode, self._vote, self._store = _COMPILED.get(config.vote, (None,) * 3)
+        self._answer, self._store = _COMPILED.get(config.vote, (None, None))
 
-    def _new_workspace(self, voter: Array) -> tuple[BoundEncoder, Array, v.Ballot]:
+    def _new_ballot(self, voter: Array) -> v.Ballot:
         bound = self.expert.encoder.bind(self._physics)
         in_trained, in_live = (new_search(self.live.width, MAX_RESTARTS, POOL) for _ in range(2))
         searches = in_trained, in_live._replace(query=in_trained.query)
-        ballot = v.Ballot(bound.encoding, bound.heads, voter, self.expert.guide, *searches)
-        return bound, in_trained.query, ballot
+        return v.Ballot(bound, voter, self.expert.guide, *searches)
 
     def warm_up(self) -> None:
         """Compile the kernels, or load them from the cache."""
         if self._config.vote not in _COMPILED:
             track, graph, learner = np.empty(1, TRACK), self.live.graph, self._learner
-            vote = v.vote if self._nearby else v.vote_as_paper
+            answer = v.answer_tracks if self._nearby else v.answer_tracks_as_paper
             _COMPILED[self._config.vote] = (
-                entry_point(encode, self._bound, track, self._key),
-                entry_point(vote, self._ballot, graph, graph, track, 0, 0),
+                entry_point(answer, self._ballot, graph, graph, track, 0, 0, self._answers),
                 entry_point(
                     v.store_lesson, self._ballot, graph, self._search, learner.rules,
                     learner.partners, np.empty(1, LESSON), 0,
                 ),
             )  # fmt: skip
-        self._encode, self._vote, self._store = _COMPILED[self._config.vote]
+        self._answer, self._store = _COMPILED[self._config.vote]
 
     def judge(self, track: Array, restarts: int, deadline_ns: int) -> None:
         """Answer an array of one track into `answer`."""
-        if self._encode is None:
+        if self._answer is None:
             self.warm_up()
-        self._encode(self._bound, track, self._key)
-        self._vote(self._ballot, self.trained.graph, self.live.graph, track, restarts, deadline_ns)
+        trained, live = self.trained.graph, self.live.graph
+        self._answer(self._ballot, trained, live, track, restarts, deadline_ns, self._answers)
 
     def judge_many(self, tracks: Array, restarts: int, out: Array) -> None:
-        """Answer tracks into an array of `ANSWER`. Threads may do this side by side."""
-        bound, key, ballot = self._new_workspace(self.voter.copy())
-        answer = answer_tracks if self._nearby else answer_tracks_as_paper
-        answer(bound, key, ballot, self.trained.graph, self.live.graph, tracks, restarts, out)
+        """Answer contiguous tracks into an array of `ANSWER`. Threads may do this side by side."""
+        self.warm_up()
+        ballot, graphs = self._new_ballot(self.voter.copy()), (self.trained.graph, self.live.graph)
+        self._answer(ballot, *graphs, tracks, restarts, NO_DEADLINE, out)
 
     def learn(self, lesson: Array, group: str | None) -> None:
         """Answer the track of an array of one lesson, and learn from the difference.

@@ -9,8 +9,11 @@ from agent_bridge.model.records import ANSWER, Record
 from logparse.physics.state import ACTIONS, DASH, KICK, TURN
 
 _FIELDS: Any = ANSWER.fields
-_AT = {name: offset // 8 for name, (_, offset) in _FIELDS.items()}
-_ACTION = _AT["action"]
+_ACTION, _RESTARTS, _DRIBBLING = (_FIELDS[n][1] // 8 for n in ("action", "restarts", "dribbling"))
+_POWERS, _ANGLES, _NEXT_PLAYER, _NEXT_BALL = (
+    slice(offset // 8, (offset + kind.itemsize) // 8)
+    for kind, offset in map(_FIELDS.get, ("powers", "angles", "next_player", "next_ball"))
+)
 _ACTION_NAMES = {float(number): name for number, name in enumerate(ACTIONS)}
 unpack_answer: Any = struct.Struct(f"{ANSWER.itemsize // 8}d").unpack_from
 
@@ -97,22 +100,23 @@ class Prediction(tuple[float, ...]):
 
     def as_dict(self) -> dict[str, Any]:
         """Everything, as the sidecar replies it."""
-        action, powers, angles = _ACTION_NAMES[self[_ACTION]], _AT["powers"], _AT["angles"]
-        player, ball = _AT["next_player"], _AT["next_ball"]
+        kick_power, dash_power, _ = self[_POWERS]
+        kick_angle, dash_angle, moment = self[_ANGLES]
+        action = _ACTION_NAMES[self[_ACTION]]
         all_params = {
-            "kick": {"power": self[powers + KICK], "direction": self[angles + KICK]},
-            "dash": {"power": self[powers + DASH], "direction": self[angles + DASH]},
-            "turn": {"moment": self[angles + TURN]},
+            "kick": {"power": kick_power, "direction": kick_angle},
+            "dash": {"power": dash_power, "direction": dash_angle},
+            "turn": {"moment": moment},
         }
         return {
             "action": action,
             "probs": {"kick": self[KICK], "dash": self[DASH], "turn": self[TURN]},
-            "restarts": int(self[_AT["restarts"]]),
-            "dribbling": self[_AT["dribbling"]] != 0,
+            "restarts": int(self[_RESTARTS]),
+            "dribbling": self[_DRIBBLING] != 0,
             "params": all_params[action],
             "all_params": all_params,
-            "next_player": self[player : player + 2],
-            "next_ball": self[ball : ball + 2],
+            "next_player": self[_NEXT_PLAYER],
+            "next_ball": self[_NEXT_BALL],
             **self.extra,
         }
 

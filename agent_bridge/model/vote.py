@@ -1,4 +1,4 @@
-"""Kernels that answer an encoded query from the graphs, and learn from what then happened.
+"""Kernels that answer a track from the graphs, and learn from what then happened.
 
 With the "nearby" vote, each graph's near nodes are evidence for or against the encoder's scores.
 How much the scores, the trained graph and the live graph each count is itself learned online.
@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from agent_bridge.model.commands import CANDIDATE, MAX_CANDIDATES, choose_commands
-from agent_bridge.model.encoder import STEP_UNIT, Heads, softmax
+from agent_bridge.model.encoder import STEP_UNIT, BoundEncoder, encode_track, softmax
 from agent_bridge.model.features.blocks import local
 from agent_bridge.model.jit import kernel
 from agent_bridge.model.records import Record, record
@@ -26,7 +26,7 @@ from bg_core.search import (
     pooled,
     walk,
 )
-from bg_core.simd import copy_into
+from bg_core.simd import copy_into, copy_record
 from bg_core.votes import decide, lead
 from dribblecast_jit import Array, helper
 from logparse.physics.forward import clamp
@@ -66,8 +66,7 @@ _LIVE_KICK_WEIGHT = 0.25
 class Ballot(NamedTuple):
     """All that a vote reads and writes, besides the graphs."""
 
-    encoding: Array
-    heads: Heads
+    bound: BoundEncoder
     voter: Array
     guide: Array
     in_trained: Search
@@ -110,11 +109,11 @@ def _learned_kicks(live: Graph, search: Search, voter: Record) -> int:
 
 
 @helper
-def vote_on(
+def _vote(
     ballot: Ballot, trained: Graph, live: Graph, track: Record, restarts: int, deadline_ns: int
 ) -> None:
     """With `restarts` 0, double them for as long as the answer is close: the closer, the more."""
-    encoding, voter = ballot.encoding[0], ballot.voter[0]
+    encoding, voter = ballot.bound.encoding[0], ballot.voter[0]
     in_trained, in_live, probs = ballot.in_trained, ballot.in_live, encoding.answer.probs
     begin(in_trained, trained.status[SEED])
     begin(in_live, live.status[SEED])
@@ -142,37 +141,45 @@ def vote_on(
         more &= done < goal
     encoding.answer.restarts = max(in_trained.status[WALKS], in_live.status[WALKS])
     learned = _learned_kicks(live, in_live, voter)
-    choose_commands(encoding, ballot.heads, track, voter.kicks, learned)
+    choose_commands(encoding, ballot.bound.heads, track, voter.kicks, learned)
 
 
 @helper
-def vote_as_paper_on(
+def _vote_as_paper(
     ballot: Ballot, trained: Graph, track: Record, restarts: int, deadline_ns: int
 ) -> None:
     """The walks' ends vote. The encoder answers only for an empty graph."""
-    encoding, voter, search = ballot.encoding[0], ballot.voter[0], ballot.in_trained
+    encoding, voter, search = ballot.bound.encoding[0], ballot.voter[0], ballot.in_trained
     most, settle = restarts or voter.most_restarts, restarts == 0 and voter.settle
     decide(trained, search, voter.vote, most, settle, deadline_ns, encoding.answer.probs)
     if search.status[WALKS] == 0:
         copy_into(encoding.answer.probs, encoding.prior)
     encoding.answer.restarts = search.status[WALKS]
-    choose_commands(encoding, ballot.heads, track, voter.kicks, 0)
+    choose_commands(encoding, ballot.bound.heads, track, voter.kicks, 0)
 
 
 @kernel
-def vote(
-    ballot: Ballot, trained: Graph, live: Graph, track: Array, restarts: int, deadline_ns: int
-) -> None:
-    """The default vote, on the track that was encoded last."""
-    vote_on(ballot, trained, live, track[0], restarts, deadline_ns)
+def answer_tracks(
+    ballot: Ballot, trained: Graph, live: Graph, tracks: Array, restarts: int, deadline_ns: int,
+    out: Array,
+) -> None:  # fmt: skip
+    """Encode each track, and vote on it."""
+    for row in range(len(tracks)):
+        encode_track(ballot.bound, tracks[row], ballot.in_trained.query)
+        _vote(ballot, trained, live, tracks[row], restarts, deadline_ns)
+        copy_record(out[row], ballot.bound.encoding[0].answer)
 
 
 @kernel
-def vote_as_paper(
-    ballot: Ballot, trained: Graph, _: Graph, track: Array, restarts: int, deadline_ns: int
-) -> None:
-    """The paper's votes, with the arguments of `vote`."""
-    vote_as_paper_on(ballot, trained, track[0], restarts, deadline_ns)
+def answer_tracks_as_paper(
+    ballot: Ballot, trained: Graph, _: Graph, tracks: Array, restarts: int, deadline_ns: int,
+    out: Array,
+) -> None:  # fmt: skip
+    """The same with the paper's votes, which only those who use them need to compile."""
+    for row in range(len(tracks)):
+        encode_track(ballot.bound, tracks[row], ballot.in_trained.query)
+        _vote_as_paper(ballot, trained, tracks[row], restarts, deadline_ns)
+        copy_record(out[row], ballot.bound.encoding[0].answer)
 
 
 @kernel
@@ -181,7 +188,7 @@ def store_lesson(
     place: int,
 ) -> int:  # fmt: skip
     """Learn a lesson that has just been voted on. `place` and the result are those of `attach`."""
-    encoding, voter, action = ballot.encoding[0], ballot.voter[0], lesson[0].action
+    encoding, voter, action = ballot.bound.encoding[0], ballot.voter[0], lesson[0].action
     step, frame = lesson[0].ball_step, (encoding.frame[0], encoding.frame[1], encoding.frame[2])
     x, y = local(step[0] / STEP_UNIT, step[1] / STEP_UNIT, frame)
     copy_into(voter.label, (float(action), x, y))
