@@ -104,6 +104,7 @@ def run(
         count = setting.size(duels, 50)
         played = play(server, dribbler, defend, count, seed, log=log, fullstate=fullstate)
         late = (client.stats() or {}).get("misses", advice.unanswered)
-    share = share_won([duel.worth for duel in played])
-    say(f"won {share} of {len(played):,} duels; {late} late answers")
+    worths = [duel.worth for duel in played]
+    say(f"won {share_won(worths)} of {len(played):,} duels; {late} late answers")
+    say(f"{worths.count(0) / len(worths):.1%} were lost outright; the rest is missed tackles")
     draw_typical(played, setting.plots / "duel.png")
