@@ -1,7 +1,8 @@
 """Full matches against one opponent: a plain team, with the coasting planner, and with dribblecast.
 
 With `--server` it plays the matches that LOGS/series lacks, one arm after another, so that the
-series is fair wherever it is stopped. It always ends by scoring the logs that are there.
+series is fair wherever it is stopped. It always ends by scoring the logs that are there, so give
+each opponent and model a LOGS of its own.
 """
 
 import itertools
@@ -16,6 +17,7 @@ from scipy import stats  # type: ignore[import-untyped]
 
 from agent_bridge.cli.options import positive
 from agent_bridge.cli.output import note, say, say_table
+from agent_bridge.client import Client
 from agent_bridge.errors import DribblecastError
 from benchmarks.harness import Setting
 from benchmarks.pitch import PLANNER, SHIPPED, Pitch, Spoiled, Team, advising
@@ -67,7 +69,16 @@ def play(server: Path, teams: list[Team], adviser: str | None, log: Path, quick:
                 pitch.join(team, "coach", None)
         pitch.server.wait()
         pitch.check()
+        if adviser:
+            _check_asked(endpoint)
         pitch.finish(log)
+
+
+def _check_asked(endpoint: str) -> None:
+    """Without answers the adapted team plays as the plain one does."""
+    with Client(endpoint, connect_ms=1000) as client:
+        if not (client.stats() or {}).get("predictions"):
+            raise Spoiled("its adviser has gone, or was never asked")
 
 
 def result_of(log: Path) -> Result:
@@ -149,6 +160,8 @@ def run(
                 break
             except Spoiled as error:
                 note(f"{log.name} does not count: {error}")
+        else:
+            raise DribblecastError(f"{log.name} was spoiled {_TRIES} times")
     results = {
         arm: np.array([result_of(log) for log in setting.files(f"{folder.name}/{arm}-*")])
         for arm in ARMS

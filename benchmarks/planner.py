@@ -110,9 +110,13 @@ def serve(endpoint: str) -> None:
     plan(rules.duel_starts(1, np.random.default_rng())[0])
     socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.ROUTER)
     socket.bind(endpoint)
+    predictions = 0
     while True:
         *envelope, body = socket.recv_multipart()
-        socket.send_multipart([*envelope, msgpack.packb(answer(msgpack.unpackb(body)))])
+        request = msgpack.unpackb(body)
+        predictions += request["op"] == "predict"
+        counts = {"predictions": predictions} if request["op"] == "stats" else {}
+        socket.send_multipart([*envelope, msgpack.packb(answer(request) | counts)])
 
 
 if __name__ == "__main__":

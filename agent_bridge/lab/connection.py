@@ -1,7 +1,9 @@
 """Clients of a running rcssserver: its trainer, and a player who does as he is told."""
 
+import contextlib
 import re
 import socket
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 from agent_bridge.errors import DribblecastError
@@ -131,9 +133,20 @@ class Trainer(_Connection):
             )
         return 1 if sides[team] == "l" else -1
 
-    def watch(self) -> None:
-        """Ask for a sight each cycle. From then on a synchronous server waits for the trainer."""
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        """Get a sight each cycle, for which a synchronous server waits. Afterwards play stops, or
+        the log would fill with a game that nobody referees.
+
+        Let no player leave first: rcssserver 19 crashes if it announces a play mode in that cycle.
+        """
         self.send("(eye on)")
+        try:
+            yield
+        finally:
+            self.send("(change_mode before_kick_off)")
+            self.send("(eye off)")  # or it would wait for the next trainer in vain
+        self.wait_for("(ok eye off")
 
     def next_sight(self) -> Sight:
         """Let the present cycle end, and see the next."""

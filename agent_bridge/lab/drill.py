@@ -27,21 +27,21 @@ def run_drill(
     Returns how often.
     """
     dribbler, attack = Shirt(team, unum), trainer.attack_of(team)
-    trainer.watch()
     episodes, age = 0, EPISODE_CYCLES
-    for _ in range(cycles):
-        sight = trainer.next_sight()
-        player, ball = sight.player(dribbler), sight.ball
-        age += 1
-        lost = (
-            math.dist(player[:2], ball[:2]) > _LOST_BEYOND
-            or abs(ball[0]) > _PITCH[0]
-            or abs(ball[1]) > _PITCH[1]
-        )
-        if age > EPISODE_CYCLES or (lost and age > 1):
-            _place(trainer, dribbler, attack, rng)
-            episodes, age = episodes + 1, 0
-        tick()
+    with trainer.watching():
+        for _ in range(cycles):
+            sight = trainer.next_sight()
+            player, ball = sight.player(dribbler), sight.ball
+            age += 1
+            lost = (
+                math.dist(player[:2], ball[:2]) > _LOST_BEYOND
+                or abs(ball[0]) > _PITCH[0]
+                or abs(ball[1]) > _PITCH[1]
+            )
+            if age > EPISODE_CYCLES or (lost and age > 1):
+                _place(trainer, dribbler, attack, rng)
+                episodes, age = episodes + 1, 0
+            tick()
     return episodes
 
 

@@ -4,7 +4,7 @@ The duel follows NeuroHassle, by Gabel, Riedmiller and Trost.
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -118,23 +118,23 @@ class Referee:
             raise DribblecastError("the dribbler and the defender must be of different teams")
         self._physics = make_physics()[0]
 
-    def duels(self, count: int, rng: np.random.Generator) -> Iterator[Duel]:
+    def duels(self, count: int, rng: np.random.Generator) -> Generator[Duel, None, None]:
         """Play so many, each from a new random start.
 
         The server leaves a crashed player on the pitch, where he would lose every duel.
         """
-        self._trainer.watch()
-        self._next()
-        idle = 0
-        for _ in range(count):
-            duel = self._play(rules.duel_starts(1, rng)[0])
-            idle = 0 if np.ptp(duel.contests[:, :DX], axis=0).any() else idle + 1
-            if idle == min(count, _IDLE_DUELS):
-                team, unum = self._dribbler
-                raise DribblecastError(
-                    f"number {unum} of {team} no longer moves or kicks; has he crashed?"
-                )
-            yield duel
+        with self._trainer.watching():
+            self._next()
+            idle = 0
+            for _ in range(count):
+                duel = self._play(rules.duel_starts(1, rng)[0])
+                idle = 0 if np.ptp(duel.contests[:, :DX], axis=0).any() else idle + 1
+                if idle == min(count, _IDLE_DUELS):
+                    team, unum = self._dribbler
+                    raise DribblecastError(
+                        f"number {unum} of {team} no longer moves or kicks; has he crashed?"
+                    )
+                yield duel
 
     def _play(self, start: Array) -> Duel:
         sight, contests = self._place(start), []

@@ -31,6 +31,8 @@ from logparse.physics.state import (
     ACTIONS,
     BODY,
     DASH,
+    PITCH_HALF_LENGTH,
+    PITCH_HALF_WIDTH,
     PVX,
     PVY,
     STATE_NAMES,
@@ -44,6 +46,8 @@ Labels = Literal["auto", "kinematics"]
 Columns = dict[str, Array]
 
 _BODY_COUNTERS = [f.INTEGERS.index(name) for name in (*ACTIONS, "catch", "move", "tackle")]
+_OUT_OF_PLAY = np.add((PITCH_HALF_LENGTH, PITCH_HALF_WIDTH), 5.0)
+"""Without a referee, play goes on beyond the lines."""
 _COUNTER_RANGE = 1 << 16
 
 
@@ -218,6 +222,7 @@ def _breaks(frames: Frames, now: Array, slot: Array, traced: Array) -> Columns:
         "not play_on": frames.play_mode[now] != f.PLAY_ON,
         "no next frame": frames.cycle[now + 1] != frames.cycle[now] + 1,
         "relocated": moved,
+        "far off the pitch": (np.abs(frames.ball[now, :2]) > _OUT_OF_PLAY).any(axis=1),
     }
 
 

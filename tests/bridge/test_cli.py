@@ -154,7 +154,9 @@ def test_the_drill_replaces_the_dribbler_every_twenty_cycles():
             message, trainer = port.recvfrom(512)
             heard.append(message)
             for reply in (
-                [sight, b"(think)"]
+                [b"(ok eye off)"]
+                if message.startswith(b"(eye off")
+                else [sight, b"(think)"]
                 if message[:4] in (b"(eye", b"(don")
                 else [replies.get(message[:5], b"(ok)")]
             ):

@@ -133,6 +133,8 @@ def test_there_is_no_advice_for_a_ball_that_cannot_be_contested(model):
     assert model.predict(RUNNING, True).advice is None
     lost = model.predict(RUNNING, defender=[3, 5, 0, 0, 0], ages=[0, 0, 0, 0, 20, 20])
     assert lost.advice is None
+    for y, in_play in ((33.5, True), (36, False)):
+        assert bool(advice(model, [10, y, 9.4, y, 0, 0, 0, 0, 180], [6, 33, 0, 0, 0])) == in_play
 
 
 def test_the_chance_follows_the_defenders_place_and_type(model):

@@ -28,7 +28,7 @@ class Server(threading.Thread):
         self.side, self.defenders, self.bystander = side, defenders, bystander
         self.frozen_cycles, self.cycle, self.command = frozen_cycles, 0, (DASH, 0, 0)
         self.him, self.me = [0, 0, 0], np.array([9.0, 9, 0, 0, 0, 0, 0, 0, 0])
-        self.starts, self.lives = [], lives
+        self.starts, self.farewell, self.lives = [], [], lives
         self.start()
 
     def run(self):
@@ -46,6 +46,9 @@ class Server(threading.Thread):
         numbers = [float(word) for word in re.findall(r"-?\d+\.\d+", message)]
         if message.startswith("(init"):
             return ["(init ok)" if from_trainer else "(init r 6 play_on)"]
+        if message.startswith(("(change_mode before", "(eye off", "(bye")):
+            self.farewell.append(message.rstrip("\0"))
+            return ["(ok eye off)"] * message.startswith("(eye")
         if message.startswith("(team"):
             other = "lr".replace(self.side, "")
             return [f"(ok team_names (team {self.side} A) (team {other} {self.defenders}))"]
@@ -93,6 +96,8 @@ def test_the_built_in_defender_obeys_the_sidecar_on_either_side(cli, shipped, si
     assert result["low"] < result["won"] <= result["high"] and result["won"] > 0.8
     starts = np.array(server.starts) * (1 if side == "l" else -1)
     assert len(starts) == result["duels"] == 8
+    server.join()
+    assert server.farewell == ["(change_mode before_kick_off)", "(eye off)", "(bye)"]
     assert (starts[:, 0] <= 0).all() and (starts[:, 3] > starts[:, 0]).all()
 
 
@@ -113,7 +118,7 @@ def test_a_teams_defender_is_judged_once_he_can_move_again(cli):
     server = Server(defenders="B", frozen_cycles=15, bystander='((p "A" 1 goalie) -50 0 0 0 0 0) ')
     said = cli(*server.words("--team", "A", "--defender-team", "B", "--duels", 1))
     assert "won 0.0%" in said
-    assert len(server.starts) == 15 and server.cycle == 15 + rules.DUEL_CYCLES
+    assert len(server.starts) == 15 and server.cycle == 15 + rules.DUEL_CYCLES + 1
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import csv
+import re
 import shutil
 
 import numpy as np
@@ -192,3 +193,15 @@ def test_recorded_views_with_the_scene(match, tmp_path):
     assert views.reach[0] == 1.05
     with pytest.raises(LogError, match="row 1: teammates is not x y unum age"):
         read_views(written(path, text.replace("1.5 -2", "1.5", 1)), match)
+
+
+def test_play_that_goes_on_far_beyond_the_lines_gives_no_rows(tmp_path):
+    def shifted(place):
+        return b"%s %.4f" % (place[1], float(place[2]) + 65)
+
+    places = rb"(\(\(b\)|\(\([lr] \d+\) \S+ \S+) (\S+)"
+    log = written(tmp_path / "out.rcg", re.sub(places, shifted, inflated("duel.rcg.gz")))
+    whole, found = (collect([each], team="Dribbler") for each in (DATA / "duel.rcg.gz", log))
+    on_pitch = whole.dataset["bx"] >= 7.5
+    assert len(found.dataset) == on_pitch.sum() > 50
+    assert found.dropped["far off the pitch"] >= (~on_pitch).sum() > 50

@@ -62,6 +62,7 @@ def run(options: Namespace) -> None:
             defender = Obedient(stack.enter_context(Player(options.host, port, OWN_TEAM)), advice)
         referee = Referee(trainer, Shirt(options.team, options.unum), defender)
         played = referee.duels(options.duels, np.random.default_rng(options.seed))
+        stack.callback(played.close)
         worths, bystanders = [], 0
         for duel in tqdm(played, total=options.duels, disable=None, leave=False):
             worths.append(duel.worth)

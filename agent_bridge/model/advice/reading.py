@@ -17,9 +17,19 @@ from agent_bridge.model.records import TEAM_SIZE, X
 from bg_core.simd import copy_into
 from dribblecast_jit import Array
 from logparse.physics.forward import ball_distance
-from logparse.physics.state import BALL_POS_AGE, BX, BY, MAX_DRIBBLE_DISTANCE, length
+from logparse.physics.state import (
+    BALL_POS_AGE,
+    BX,
+    BY,
+    MAX_DRIBBLE_DISTANCE,
+    PITCH_HALF_LENGTH,
+    PITCH_HALF_WIDTH,
+    length,
+)
 
 _OLDEST_BALL = 5
+_SURELY_OUT = 0.5
+"""A view can place a ball that is in play this far beyond a line."""
 _LOOSE_BALL = 1.5 * MAX_DRIBBLE_DISTANCE
 
 
@@ -41,5 +51,7 @@ def read_contest(track: Array, contest: Array) -> bool:
     return (
         length(contest[BX] - contest[DX], contest[BY] - contest[DY]) <= CONTEST_RANGE
         and ball_distance(contest) <= _LOOSE_BALL
+        and abs(contest[BX]) <= PITCH_HALF_LENGTH + _SURELY_OUT
+        and abs(contest[BY]) <= PITCH_HALF_WIDTH + _SURELY_OUT
         and not query.ages[BALL_POS_AGE] > _OLDEST_BALL
     )
