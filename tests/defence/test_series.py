@@ -9,7 +9,7 @@ from support import inflated, written
 
 
 def test_each_spell_counts_once_and_is_won_only_if_the_ball_changes_sides(tmp_path):
-    """In this log helios-base passes 11 times, loses the ball once, and has 5 other spells."""
+    """In this log helios-base passes ten times, loses the ball once, and has six other spells."""
     log = inflated("match.rcg.gz").replace(b"HeliosBase", matches.THEIRS.encode())
     log = re.sub(rb"CyrusBase 0 0", b"CyrusBase 1 4", log)
     log = written(tmp_path / "one.rcg", log.replace(b"CyrusBase", matches.OURS.encode()))
