@@ -65,9 +65,9 @@ def _for_few_rows(rows: int, examples: int, *, matches: bool) -> Recipe:
     noise = 0.45 if copies > 4 else 0.2 if copies > 2 else 0.05
     schedule = Schedule(600 + min(3000, examples // 30), 512, 8e-3, noise, min(noise, 0.2))
     sharpness = min(1.0, 0.75 + rows / 100_000)
-    share = min(0.4 if copies > 4 else 0.3, rows / 14_000)
+    share = rows / 14_000
     if not matches:
-        return Recipe(schedule, 160, boosting, share, sharpness, 0.1)
+        return Recipe(schedule, 160, boosting, min(share, 0.08), sharpness, 0.1)
     schedule = schedule._replace(steps=schedule.steps // 2, noise=max(noise, 0.15), decay=0.2)
     informed = {"learning_rate": 0.055, "num_leaves": 24, "lambda_l2": 3, "min_data_in_leaf": 20}
     return Recipe(schedule, 160, boosting, min(share, 0.25), sharpness, 0.1, informed=informed)
