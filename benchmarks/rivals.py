@@ -84,7 +84,8 @@ def build_rivals(dataset: Dataset, encoder: Encoder, encoder_s: float) -> list[R
     key, (keys, keys_s) = _one_row(_key, encoder.key_size, bound), timed(keys_of, encoder, rows)
     indexes = [build(keys, labels, key) for build in (_hnswlib, _faiss, _kd_tree)]
     return [
-        *(build(rows, labels, features) for build in (_lightgbm, _onnx)),
+        *(_lightgbm(rows, labels, features, rounds) for rounds in (50, 200)),
+        _onnx(rows, labels, features),
         *(index._replace(build_s=index.build_s + encoder_s + keys_s) for index in indexes),
     ]
 
@@ -93,23 +94,19 @@ def _megabytes(index: object) -> float:
     return len(pickle.dumps(index)) / 1e6
 
 
-def _lightgbm(rows: Array, labels: Array, features: Any) -> Rival:
+def _lightgbm(rows: Array, labels: Array, features: Any, rounds: int) -> Rival:
     options = {
         "objective": "multiclass", "num_class": len(ACTIONS), "num_leaves": 63, "lambda_l2": 1,
         "learning_rate": 0.07, "num_threads": 1, "verbose": -1, "force_col_wise": True,
         "feature_fraction": 0.5,
     }  # fmt: skip
     booster: Any
-    booster, seconds = timed(lightgbm.train, options, lightgbm.Dataset(rows, labels), 200)
+    booster, seconds = timed(lightgbm.train, options, lightgbm.Dataset(rows, labels), rounds)
 
-    def ask(rounds: int) -> Ask:
-        return lambda state: booster.predict(
-            features(state), num_iteration=rounds, num_threads=1
-        ).argmax()
+    def ask(state: Array) -> int:
+        return booster.predict(features(state), num_threads=1).argmax()
 
-    return Rival(
-        "LightGBM", seconds, _megabytes(booster), {f"{n} rounds": ask(n) for n in (50, 200)}
-    )
+    return Rival("LightGBM", seconds, _megabytes(booster), {f"{rounds} rounds": ask})
 
 
 def _onnx(rows: Array, labels: Array, features: Any) -> Rival:

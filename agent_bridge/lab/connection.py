@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 from agent_bridge.errors import DribblecastError
 
 _PATIENCE_S = 10.0
+_FAREWELL_S = 2.0
 _JOIN_TRIES = 5
 _DATAGRAM = 8192
 _TEAM = re.compile(r"\(team ([lr]) ([^\s)]+)\)")
@@ -146,7 +147,10 @@ class Trainer(_Connection):
         finally:
             self.send("(change_mode before_kick_off)")
             self.send("(eye off)")  # or it would wait for the next trainer in vain
-        self.wait_for("(ok eye off")
+            self._socket.settimeout(_FAREWELL_S)
+            with contextlib.suppress(DribblecastError):
+                self.wait_for("(ok eye off")
+            self._socket.settimeout(_PATIENCE_S)
 
     def next_sight(self) -> Sight:
         """Let the present cycle end, and see the next."""

@@ -254,8 +254,10 @@ class OpponentModel(Learner):
 
     def predict_many(self, queries: Array, restarts: int = 0, threads: int = 1) -> Array:
         """Answer a stream from `make_queries`, without learning: a `Prediction` a row."""
-        if getattr(queries, "dtype", None) != QUERY or not 0 <= restarts <= MAX_RESTARTS:
-            raise DribblecastError("give queries from make_queries, and valid restarts")
+        if getattr(queries, "dtype", None) != QUERY or queries.ndim != 1:
+            raise DribblecastError("give queries from make_queries")
+        if not 0 <= restarts <= MAX_RESTARTS or threads < 1:
+            raise DribblecastError(f"give restarts up to {MAX_RESTARTS:,}, and at least one thread")
         if queries["exact"].any() != queries["exact"].all() and len(queries):
             raise DribblecastError("states must be all exact or all viewed")
         memory = self.memories[0 if queries["exact"].any() else -1]

@@ -155,7 +155,7 @@ def _explain(raw: bytes) -> NoReturn:
             _refuse(key, request_id)
     if sent.get("op") is None:
         raise RequestError("bad_request", "op is missing", request_id)
-    raise RequestError("bad_encoding", "a key is given twice", request_id)
+    raise RequestError("bad_request", "a key is given twice", request_id)
 
 
 def _refuse(key: str, request_id: Any) -> NoReturn:

@@ -112,6 +112,8 @@ def test_duels_against_a_dribbler_who_has_crashed_are_not_scored(cli):
     said = cli(*server.words("--team", "A", "--defender-team", "B", "--duels", 20), code=1)
     assert "number 10 of A no longer moves" in said and "won" not in said
     assert len(server.starts) == (3 + 5) * 9
+    server.join()
+    assert server.farewell == ["(change_mode before_kick_off)", "(eye off)"]
 
 
 def test_a_teams_defender_is_judged_once_he_can_move_again(cli):
