@@ -3,7 +3,6 @@
 import math
 import struct
 from collections.abc import Mapping
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -101,11 +100,9 @@ class QueryWriter:
                     pack(self._bytes, offset, value)
                 elif len(shape) == 1:
                     pack(self._bytes, offset, *value)
-                elif set(map(len, value)) <= {shape[1]}:
-                    rest = _NOBODY[len(value) * shape[1] :]
-                    pack(self._bytes, offset, *chain.from_iterable(value), *rest)
                 else:
-                    raise DribblecastError(_complaint(name))
+                    numbers = [number for x, y, unum, age in value for number in (x, y, unum, age)]
+                    pack(self._bytes, offset, *numbers, *_NOBODY[len(numbers) :])
         except (struct.error, KeyError, TypeError, ValueError, OverflowError):
             raise DribblecastError(_complaint(name)) from None
 

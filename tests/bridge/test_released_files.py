@@ -79,7 +79,7 @@ def test_a_model_and_a_profile_of_version_2_give_the_answers_that_they_gave():
     for request, given in zip(pinned["requests"], pinned["answers"], strict=True):
         answer = model.predict(**request, session=session, restarts=500, horizon=5)
         ball = sum(each["p"] * np.array(each["ball"][-1]) for each in answer.scenarios)
-        assert answer[:3] == pytest.approx(given["probs"], abs=0.03)
+        assert answer[:3] == pytest.approx(given["probs"], abs=0.015)
         assert answer.release == pytest.approx(given["release"], abs=0.01)
         assert ball == pytest.approx(given["ball"], abs=0.3)
         assert (answer.advice or {}).get("chance") == pytest.approx(given["chance"], abs=0.01)

@@ -150,9 +150,16 @@ def test_the_chance_follows_the_defenders_place_and_type(model):
 def test_advice_is_legal_and_repeatable_even_with_no_time_left(model):
     changed = 0
     for contest in imagination.starts(300, PHYSICS, np.random.default_rng(2)):
-        state, defender = contest[: rules.DX], contest[rules.DX : rules.DASH_RATE]
-        hurried, refined = (advice(model, state, defender, deadline_ms=ms) for ms in (0, None))
-        assert advice(model, state, defender) == refined
+        state, defender, kind, (reach, viewed, supported) = np.split(
+            contest, [rules.DX, rules.DASH_RATE, rules.HIS_REACH]
+        )
+        keys = {"defender": defender, "defender_type": kind, "reach": reach}
+        keys["opponents"] = [[40, 30, 7, 0]] if supported else None
+        hurried, refined, again = (
+            model.predict(state, not viewed, deadline_ms=ms, **keys).advice
+            for ms in (0, None, None)
+        )
+        assert again == refined
         for told in filter(None, (hurried, refined)):
             assert 0 < told["chance"] <= 1 and abs(told.get("direction", told.get("moment"))) <= 180
         changed += hurried != refined
