@@ -15,7 +15,7 @@ from agent_bridge.evaluation.replay import answer_of
 from agent_bridge.model.queries import KEYS, QueryWriter
 from agent_bridge.model.records import ANSWER, QUERY, blank, join
 from agent_bridge.sidecar import protocol
-from agent_bridge.sidecar.protocol import Request
+from agent_bridge.sidecar.protocol import Message, Request
 from agent_bridge.sidecar.recorder import is_sidecar_recording, read_exchanges
 from agent_bridge.streams import Stream
 from dribblecast_jit import Array
@@ -45,7 +45,7 @@ class Recorded(NamedTuple):
 class _Prediction(NamedTuple):
     client: bytes
     request: Request
-    reply: protocol.Message
+    reply: Message
     missed: bool
     raw_reply: bytes
 

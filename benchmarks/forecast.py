@@ -145,7 +145,6 @@ def _speed(rows: Dataset) -> None:
     """The whole of `predict`, with the shipped model."""
     model = load_model()
     requests = [query_arguments(query) for query in exact_stream(rows).queries]
-    defenders, advised = rows.nearest_defender.tolist(), Session()
     asked: dict[str, dict[str, Any]] = {
         "no forecast": {},
         "10 cycles, 8 scenarios": {"horizon": 10},
@@ -158,15 +157,14 @@ def _speed(rows: Dataset) -> None:
         },
     }
 
-    def asking(keys: dict[str, Any]) -> Any:
+    def asking(sent: list[dict[str, Any]]) -> Any:
         session = Session()
-        return lambda k: model.predict(**requests[k], **keys, session=session).action
+        return lambda k: model.predict(**sent[k], session=session).action
 
-    def advise(k: int) -> Any:
-        return model.predict(**requests[k], defender=defenders[k], session=advised).advice
-
-    systems = {name: asking(keys) for name, keys in asked.items()}
-    systems["no forecast, but advice for the nearest defender"] = advise
+    systems = {name: asking([r | keys for r in requests]) for name, keys in asked.items()}
+    systems["no forecast, but advice for the nearest defender"] = asking(
+        [r | {"defender": d} for r, d in zip(requests, rows.nearest_defender.tolist(), strict=True)]
+    )
     times = time_interleaved(systems, list(range(len(requests))))
     cells = [[name, *map(own.percentile, (50, 99))] for name, own in times.items()]
     say_table(("predict with the whole scene", "p50 µs", "p99 µs"), cells)

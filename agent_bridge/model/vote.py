@@ -5,6 +5,7 @@ How much the scores, the trained graph and the live graph each count is itself l
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 from agent_bridge.model.commands import CANDIDATE, MAX_CANDIDATES, choose_commands
@@ -146,7 +147,7 @@ def _vote(
 
 @helper
 def _vote_as_paper(
-    ballot: Ballot, trained: Graph, track: Record, restarts: int, deadline_ns: int
+    ballot: Ballot, trained: Graph, _: Graph, track: Record, restarts: int, deadline_ns: int
 ) -> None:
     """The walks' ends vote. The encoder answers only for an empty graph."""
     encoding, voter, search = ballot.bound.encoding[0], ballot.voter[0], ballot.in_trained
@@ -158,28 +159,23 @@ def _vote_as_paper(
     choose_commands(encoding, ballot.bound.heads, track, voter.kicks, 0)
 
 
-@kernel
-def answer_tracks(
-    ballot: Ballot, trained: Graph, live: Graph, tracks: Array, restarts: int, deadline_ns: int,
-    out: Array,
-) -> None:  # fmt: skip
-    """Encode each track, and vote on it."""
-    for row in range(len(tracks)):
-        encode_track(ballot.bound, tracks[row], ballot.in_trained.query)
-        _vote(ballot, trained, live, tracks[row], restarts, deadline_ns)
-        copy_record(out[row], ballot.bound.encoding[0].answer)
+def _answering(vote: Callable[..., None]) -> Callable[..., None]:
+    """A kernel for each kind of vote, so that only those who use the paper's compile them."""
+
+    @kernel
+    def answer_tracks(
+        ballot: Ballot, trained: Graph, live: Graph, tracks: Array, restarts: int,
+        deadline_ns: int, out: Array,
+    ) -> None:  # fmt: skip
+        for row in range(len(tracks)):
+            encode_track(ballot.bound, tracks[row], ballot.in_trained.query)
+            vote(ballot, trained, live, tracks[row], restarts, deadline_ns)
+            copy_record(out[row], ballot.bound.encoding[0].answer)
+
+    return answer_tracks
 
 
-@kernel
-def answer_tracks_as_paper(
-    ballot: Ballot, trained: Graph, _: Graph, tracks: Array, restarts: int, deadline_ns: int,
-    out: Array,
-) -> None:  # fmt: skip
-    """The same with the paper's votes, which only those who use them need to compile."""
-    for row in range(len(tracks)):
-        encode_track(ballot.bound, tracks[row], ballot.in_trained.query)
-        _vote_as_paper(ballot, trained, tracks[row], restarts, deadline_ns)
-        copy_record(out[row], ballot.bound.encoding[0].answer)
+answer_tracks, answer_tracks_as_paper = _answering(_vote), _answering(_vote_as_paper)
 
 
 @kernel

@@ -50,6 +50,10 @@ def _worded(wording: str) -> Meta:
     return Meta(description=wording)
 
 
+def _one_of(choices: Iterable[str]) -> Meta:
+    return _worded("one of " + ", ".join(choices))
+
+
 _Flag = Annotated[bool, _worded("true or false")]
 _Coordinate = Annotated[float, _between(-_FAR, _FAR)]
 _Distance = Annotated[float, _between(0, _FAR)]
@@ -74,7 +78,7 @@ _Frame = Annotated[
 class Request(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     """Each key is of its type and in its range. One that was left out, or nil, is None."""
 
-    op: Annotated[Op, _worded("one of " + ", ".join(get_args(Op)))]
+    op: Annotated[Op, _one_of(get_args(Op))]
     id: Annotated[Any, _worded("a number, a string or bytes")] = None
     state: _State | None = None
     exact: _Flag | None = None
@@ -97,7 +101,7 @@ class Request(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     learn: _Flag | None = None
     synch: _Flag | None = None
     team: Annotated[str, _worded(f"text of at most {MAX_TEAM_BYTES} bytes")] | None = None
-    action: Annotated[str, _worded("one of " + ", ".join(ACTIONS))] | None = None
+    action: Annotated[Literal[ACTIONS], _one_of(ACTIONS)] | None = None  # type: ignore[valid-type]
     next_state: _State | None = None
     frame: _Frame | None = None
     count: Annotated[int, _between(1, MAX_SIMILAR)] | None = None
@@ -126,8 +130,6 @@ def decode(raw: bytes) -> Request:
         _refuse("id", None)
     if request.team and len(request.team.encode()) > MAX_TEAM_BYTES:
         _refuse("team", request.id)
-    if request.action is not None and request.action not in ACTIONS:
-        _refuse("action", request.id)
     if request.frame and request.frame[0] is None:
         _refuse("frame", request.id)
     if getattr(request, needed := _NEEDS.get(request.op, "op")) is None:

@@ -123,7 +123,8 @@ class Server:
     def _failure(self, request_id: Any, error: BaseException) -> Message:
         code = "bad_request" if isinstance(error, DribblecastError) else "internal"
         if isinstance(error, RequestError):
-            code, request_id = error.code, error.request_id if request_id is None else request_id
+            code = error.code
+            request_id = error.request_id if request_id is None else request_id
         if code != "late":
             self._service.tally.counts["errors"] += 1
         trace = {"exc_info": error} if code == "internal" else {}

@@ -149,15 +149,14 @@ def test_the_drill_replaces_the_dribbler_every_twenty_cycles():
 
     def serve(port):
         replies = {b"(init": b"(init ok)", b"(team": b"(ok team_names (team l A) (team r B-1))"}
+        replies[b"(eye "] = b"(ok eye off)"
         sight = b'(see_global 1 ((b) 1 0 0 0) ((p "B-1" 10) 0 0 0 0 0 0))'
         while not (heard and heard[-1].startswith(b"(bye")):
             message, trainer = port.recvfrom(512)
             heard.append(message)
             for reply in (
-                [b"(ok eye off)"]
-                if message.startswith(b"(eye off")
-                else [sight, b"(think)"]
-                if message[:4] in (b"(eye", b"(don")
+                [sight, b"(think)"]
+                if message.startswith((b"(eye on", b"(done"))
                 else [replies.get(message[:5], b"(ok)")]
             ):
                 port.sendto(reply, trainer)

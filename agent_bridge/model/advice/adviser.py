@@ -106,12 +106,7 @@ class Counsel:
         if not value >= _LEAST_CHANCE:
             return None
         if command == DASH:
-            return {
-                "command": "dash",
-                "power": self._power,
-                "direction": angle,
-                "chance": value,
-            }
+            return {"command": "dash", "power": self._power, "direction": angle, "chance": value}
         return {"command": "turn", "moment": angle, "chance": value}
 
 
